@@ -1,0 +1,86 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    depguard:
+      # Imports run one way: cli -> web -> monitor -> {collect, history, notify} -> pure packages.
+      # Each layer lists what it may import of ours, so a new package is refused until it has a place.
+      rules:
+        pure:
+          list-mode: strict
+          files: ["**/internal/{lag,sched,wire,show}/*.go", "!$test"]
+          allow:
+            - bytes$
+            - cmp$
+            - container/heap$
+            - encoding
+            - errors$
+            - fmt$
+            - hash
+            - iter$
+            - maps$
+            - math$
+            - math/bits$
+            - regexp$
+            - slices$
+            - sort$
+            - strconv$
+            - strings$
+            - time$
+            - unicode
+            - github.com/keepup-kafka/keepup/internal/wire$
+        io:
+          list-mode: lax
+          files: ["**/internal/{collect,connect}/*.go", "!$test"]
+          deny:
+            - pkg: github.com/keepup-kafka/keepup
+              desc: this layer may import only the pure packages
+          allow:
+            - github.com/keepup-kafka/keepup/internal/lag$
+            - github.com/keepup-kafka/keepup/internal/show$
+            - github.com/keepup-kafka/keepup/internal/wire$
+        top:
+          files: ["$all", "!**/cmd/keepup/*.go", "!$test"]
+          deny:
+            - pkg: github.com/keepup-kafka/keepup/internal/cli
+              desc: only main imports the commands
+        product:
+          files: ["$all", "!$test", "!**/internal/testbed/*.go", "!**/bench/**"]
+          deny:
+            - pkg: github.com/keepup-kafka/keepup/internal/testbed
+              desc: the testbed is for tests and benchmarks
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|NewTimer|NewTicker|Tick)$
+          msg: a pure package takes now as an argument
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path-except: internal/(lag|sched|wire|show)/
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/keepup-kafka/keepup]
