@@ -1,55 +1,136 @@
 // Package connect turns flags and client config files into a connected Kafka client.
+//
+// It reads the files that people already have, for Java or for librdkafka. Any
+// value may be a secret, so messages name the key and the line instead.
 package connect
 
 import (
-	"context"
-	"errors"
+	"cmp"
+	"fmt"
+	"net"
+	"slices"
 	"strings"
-
-	"github.com/twmb/franz-go/pkg/kgo"
+	"time"
 )
 
 // Flags is what the user gave.
 type Flags struct {
 	Brokers     []string // each may be a comma list and carry a SASL_SSL:// style prefix
 	ConfigFile  string   // a Java or librdkafka client config file
-	Properties  []string // key=value, overriding the file
+	Properties  []string // key=value, taken literally, overriding the file
 	JavaOptions string   // the value of KAFKA_OPTS, which may name a JAAS file
 }
 
 // Config is a checked way to reach one cluster.
 type Config struct {
-	Brokers  []string
-	Warnings []string
+	Brokers  []string // host:port
+	Warnings []string // what was ignored or is unsafe, for the user to see
+
+	protocol protocol
+	clientID string
+	tls      *tlsSetup // nil without TLS
+	login    *login    // nil without SASL
+
+	dialer   net.Dialer
+	patience time.Duration
 }
 
-// Load checks the flags. It uses no network.
+// Load reads the flags and every file that they name. It uses no network.
 func Load(flags Flags) (*Config, error) {
-	if flags.ConfigFile != "" || len(flags.Properties) > 0 {
-		return nil, errors.New("only plaintext brokers given with --brokers are supported")
+	s := &settings{values: map[name]setting{}}
+	if flags.ConfigFile != "" {
+		if err := s.readFile(flags.ConfigFile); err != nil {
+			return nil, err
+		}
 	}
-	if len(flags.Brokers) == 0 {
-		return nil, errors.New("no brokers: pass --brokers HOST:PORT or set KEEPUP_BROKERS")
+	if err := s.readOverrides(flags.Properties); err != nil {
+		return nil, err
 	}
-	return &Config{Brokers: strings.Split(strings.Join(flags.Brokers, ","), ",")}, nil
+	config, err := build(s, flags)
+	// An unreadable value comes first: it is the cause of whatever failed after it.
+	if err = cmp.Or(s.err, err); err != nil {
+		if len(s.warnings) > 0 {
+			err = fmt.Errorf("%w\nnote: %s", err, strings.Join(s.warnings, "\nnote: "))
+		}
+		return nil, err
+	}
+	config.Warnings = s.warnings
+	return config, nil
+}
+
+func build(s *settings, flags Flags) (_ *Config, err error) {
+	c := &Config{clientID: cmp.Or(s.get(clientID).value, "keepup"), patience: openTimeout}
+	var prefix protocol
+	if c.Brokers, prefix, err = chooseBrokers(s, flags.Brokers); err != nil {
+		return nil, err
+	}
+	if c.protocol, err = chooseProtocol(s, prefix); err != nil {
+		return nil, err
+	}
+	if c.protocol.hasSASL() {
+		if c.login, err = newLogin(s, flags.JavaOptions, c.Brokers); err != nil {
+			return nil, err
+		}
+	} else {
+		s.warnUnused(c.protocol, "SASL", mechanism, jaasConfig, username)
+	}
+	if c.protocol.hasTLS() {
+		if c.tls, err = newTLS(s); err != nil {
+			return nil, err
+		}
+	} else {
+		s.warnUnused(c.protocol, "TLS", trustStore, privateKey)
+	}
+	return c, nil
 }
 
 // String describes the connection in one line, without secrets.
-func (c *Config) String() string { return "PLAINTEXT" }
-
-// Principal guesses the name that the brokers' ACLs know this client by.
-func (c *Config) Principal() string { return "User:ANONYMOUS" }
-
-// Open returns a client that has connected. Extra options are applied last.
-func (c *Config) Open(ctx context.Context, extra ...kgo.Opt) (*kgo.Client, error) {
-	options := []kgo.Opt{kgo.SeedBrokers(c.Brokers...), kgo.ClientID("keepup"), kgo.DisableClientMetrics()}
-	client, err := kgo.NewClient(append(options, extra...)...)
-	if err != nil {
-		return nil, err
+func (c *Config) String() string {
+	parts := []string{string(c.protocol)}
+	if c.login != nil {
+		parts = append(parts, c.login.description)
 	}
-	if err := client.Ping(ctx); err != nil {
-		client.Close()
-		return nil, err
+	if subject := c.tls.subject(); subject != "" {
+		parts = append(parts, "client certificate "+subject)
 	}
-	return client, nil
+	return strings.Join(parts, ", ")
+}
+
+// Principal guesses the name that the brokers' ACLs know this client by, or
+// returns "". With OAuth it is known once Open has fetched a token.
+func (c *Config) Principal() string {
+	if c.login == nil {
+		return "User:" + cmp.Or(c.tls.subject(), "ANONYMOUS")
+	}
+	if user := c.login.user(); user != "" {
+		return "User:" + user
+	}
+	return ""
+}
+
+type protocol string
+
+var protocols = []protocol{"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"}
+
+func protocolWith(tls, sasl bool) protocol {
+	return protocols[slices.IndexFunc(protocols, func(p protocol) bool { return p.hasTLS() == tls && p.hasSASL() == sasl })]
+}
+
+func (p protocol) hasTLS() bool  { return strings.HasSuffix(string(p), "SSL") }
+func (p protocol) hasSASL() bool { return strings.HasPrefix(string(p), "SASL") }
+
+// chooseProtocol lets security.protocol win over a broker's prefix, which to Java is only a listener's name.
+func chooseProtocol(s *settings, prefix protocol) (protocol, error) {
+	given := s.get(securityProtocol)
+	if given.value == "" {
+		return cmp.Or(prefix, "PLAINTEXT"), nil
+	}
+	chosen := protocol(strings.ToUpper(given.value))
+	if !slices.Contains(protocols, chosen) {
+		return "", given.errorf("%s is not a protocol: use PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", shown(given.value))
+	}
+	if prefix != "" && prefix != chosen {
+		s.warnf("%s is %s, so the brokers' %s:// prefix is ignored", given, chosen, prefix)
+	}
+	return chosen, nil
 }

@@ -1,0 +1,75 @@
+package connect
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+const defaultPort = "9092"
+
+var hostName = regexp.MustCompile(`^[\w.-]+$`)
+
+// chooseBrokers returns the seeds as host:port, and the protocol that their prefixes name, if any.
+func chooseBrokers(s *settings, flag []string) (brokers []string, prefix protocol, err error) {
+	given := setting{key: "--brokers", value: strings.Join(flag, ",")}
+	if len(splitList(given.value)) == 0 {
+		given = s.get(bootstrapServers)
+	}
+	for _, entry := range splitList(given.value) {
+		if listener, rest, found := strings.Cut(entry, "://"); found {
+			entry = rest
+			if named := protocol(strings.ToUpper(listener)); slices.Contains(protocols, named) {
+				if prefix != "" && prefix != named {
+					return nil, "", given.errorf("the brokers mix %s:// and %s://: list the listeners of one protocol", prefix, named)
+				}
+				prefix = named
+			}
+		}
+		address, err := parseAddress(strings.TrimSuffix(entry, "/"))
+		if err != nil {
+			return nil, "", given.errorf("%s %w", shown(given.value), err)
+		}
+		if !slices.Contains(brokers, address) {
+			brokers = append(brokers, address)
+		}
+	}
+	if len(brokers) == 0 {
+		return nil, "", errors.New("no brokers: pass --brokers HOST:PORT, set KEEPUP_BROKERS, " +
+			"or give bootstrap.servers in a config file (-F FILE)")
+	}
+	return brokers, prefix, nil
+}
+
+func splitList(list string) []string {
+	var entries []string
+	for entry := range strings.SplitSeq(list, ",") {
+		if entry = strings.TrimFunc(entry, unicode.IsSpace); entry != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+func parseAddress(entry string) (string, error) {
+	if strings.Contains(entry, "#") {
+		return "", errors.New("has a comment after it: give the comment a line of its own")
+	}
+	host, port, err := net.SplitHostPort(entry)
+	if err != nil {
+		host, port, err = net.SplitHostPort(entry + ":" + defaultPort)
+	}
+	if _, notIP := netip.ParseAddr(host); err != nil || notIP != nil && !hostName.MatchString(host) {
+		return "", errors.New("is not a list of addresses: write HOST:PORT,HOST:PORT without quotes, and IPv6 as [::1]:9092")
+	}
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return "", fmt.Errorf("has a bad port: write HOST:PORT with a number from 1 to 65535, usually %s", defaultPort)
+	}
+	return net.JoinHostPort(host, port), nil
+}
