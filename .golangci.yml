@@ -47,12 +47,13 @@ linters:
             - github.com/keepup-kafka/keepup/internal/wire$
         io:
           list-mode: lax
-          files: ["**/internal/{collect,connect}/*.go", "!$test"]
+          files: ["**/internal/{collect,connect,records}/*.go", "!$test"]
           deny:
             - pkg: github.com/keepup-kafka/keepup
               desc: this layer may import only the pure packages
           allow:
             - github.com/keepup-kafka/keepup/internal/lag$
+            - github.com/keepup-kafka/keepup/internal/records$
             - github.com/keepup-kafka/keepup/internal/show$
             - github.com/keepup-kafka/keepup/internal/wire$
         top:

@@ -129,7 +129,10 @@ func Dedicated(t testing.TB, options ApacheOptions) *Cluster {
 
 func newFake(t testing.TB, options ...kfake.Opt) *Cluster {
 	t.Helper()
-	fake, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(3), kfake.GroupMinSessionTimeout(time.Second)}, options...)...)
+	fake, err := kfake.NewCluster(append([]kfake.Opt{
+		kfake.NumBrokers(3), kfake.GroupMinSessionTimeout(time.Second),
+		kfake.BrokerConfigs(map[string]string{"group.consumer.heartbeat.interval.ms": "100"}),
+	}, options...)...)
 	if err != nil {
 		t.Fatal(err)
 	}

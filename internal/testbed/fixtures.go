@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -72,3 +73,15 @@ func (c *Cluster) CommitOffsets(group string, commits kadm.Offsets) {
 	// The first commit on a new cluster waits for __consumer_offsets to be created.
 	Eventually(c.t, func() error { return c.Admin.CommitAllOffsets(c.t.Context(), group, commits) })
 }
+
+// Records returns n records for one partition, all with one timestamp.
+func Records(topic string, partition int32, n int, at time.Time) []*kgo.Record {
+	records := make([]*kgo.Record, n)
+	for i := range records {
+		records[i] = &kgo.Record{Topic: topic, Partition: partition, Timestamp: at, Value: fmt.Append(nil, "record ", i)}
+	}
+	return records
+}
+
+// Ago returns a past time as Kafka would store it, in whole milliseconds.
+func Ago(age time.Duration) time.Time { return time.Now().Add(-age).Truncate(time.Millisecond) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 )
 
@@ -97,4 +98,20 @@ func Python(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	cmd := exec.CommandContext(ctx, "python3", args...)
 	cmd.Env = append(os.Environ(), "PYTHONPATH="+dir, "PYTHONUNBUFFERED=1")
 	return cmd, nil
+}
+
+// Start runs a command until the test ends, and shows its output if the test fails.
+// It takes the results of Java and Python as they come.
+func (c *Cluster) Start(cmd *exec.Cmd, err error) *Process {
+	c.t.Helper()
+	c.check(err)
+	process, err := StartProcess(cmd, filepath.Join(c.t.TempDir(), "output"))
+	c.check(err)
+	c.t.Cleanup(func() {
+		process.Kill()
+		if c.t.Failed() {
+			c.t.Logf("%s printed:\n%s", cmd.Args[0], process.Output())
+		}
+	})
+	return process
 }

@@ -1,0 +1,120 @@
+// Package lag holds what a sweep measures and the rules that turn offsets and
+// timestamps into seconds. It has no I/O and no clock.
+//
+// The JSON names in this package are a public contract: add, never rename.
+package lag
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Snapshot is the result of one sweep.
+type Snapshot struct {
+	Time   time.Time `json:"time"` // when the commits were read; every lag is as of then
+	Errors []Error   `json:"errors"`
+	Groups []Group   `json:"groups"`
+}
+
+// Error is something that was asked for and is missing from a snapshot.
+type Error struct {
+	Group   string `json:"group,omitempty"`
+	Broker  *int32 `json:"broker,omitempty"`
+	Message string `json:"message"`
+}
+
+// Group types, as Kafka names them.
+const (
+	Classic  = "classic"
+	Consumer = "consumer" // KIP-848
+	Share    = "share"
+	Streams  = "streams"
+)
+
+// Group is one consumer group. A nil field is unknown.
+type Group struct {
+	Name       string      `json:"group"`
+	Type       string      `json:"type"`
+	State      string      `json:"state"`
+	Members    *int        `json:"members"`
+	LagSeconds *float64    `json:"lag_seconds"` // of the worst partition that is known
+	Complete   bool        `json:"complete"`
+	Reason     string      `json:"reason,omitempty"` // why partitions may be missing from the list
+	Partitions []Partition `json:"partitions"`
+}
+
+// Precision says how far a lag in seconds can be trusted.
+type Precision string
+
+// Estimated and Unknown always come with a reason.
+const (
+	Exact     Precision = "exact"
+	Estimated Precision = "estimated"
+	Unknown   Precision = "unknown"
+)
+
+// Partition is one group's progress through one partition. A nil offset or lag is unknown.
+type Partition struct {
+	Topic        string    `json:"topic"`
+	Partition    int32     `json:"partition"`
+	Committed    *int64    `json:"committed"`
+	Start        *int64    `json:"start"`
+	End          *int64    `json:"end"`
+	LagOffsets   *int64    `json:"lag_offsets"`
+	LostOffsets  *int64    `json:"lost_offsets"`
+	LagSeconds   *float64  `json:"lag_seconds"`
+	Precision    Precision `json:"precision"`
+	ErrorSeconds *float64  `json:"error_seconds,omitempty"`
+	Reason       string    `json:"reason,omitempty"`
+	Owner        *Owner    `json:"owner"`
+
+	// WaitingOffset is the record that the group is waiting on, when that record was read.
+	WaitingOffset *int64 `json:"waiting_offset,omitempty"`
+	// Abandoned: the group is live and no longer subscribes to the topic.
+	Abandoned bool `json:"abandoned,omitempty"`
+	// OpenTransaction: the waiting record belongs to a transaction that has not ended.
+	OpenTransaction bool `json:"open_transaction,omitempty"`
+	// PastEnd: the commit lies beyond the end of the log.
+	PastEnd bool `json:"past_end,omitempty"`
+	// MaybeMarker: one unread offset is left, which may be a transaction marker and no record.
+	MaybeMarker bool `json:"maybe_marker,omitempty"`
+	// BadTimestamp: the waiting record's timestamp is missing or is not when it arrived.
+	BadTimestamp bool `json:"bad_timestamp,omitempty"`
+}
+
+// Owner is the member that a partition is assigned to.
+type Owner struct {
+	MemberID   string `json:"member_id"`
+	InstanceID string `json:"instance_id,omitempty"`
+	ClientID   string `json:"client_id"`
+	Host       string `json:"host"`
+}
+
+// Summarize orders the partitions and derives the group's lag and completeness from them.
+func (g *Group) Summarize() {
+	slices.SortFunc(g.Partitions, func(a, b Partition) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+	})
+	g.Complete = g.Reason == "" && len(g.Partitions) > 0 && !slices.ContainsFunc(g.Partitions, func(p Partition) bool {
+		return p.LagSeconds == nil && !p.Abandoned
+	})
+	g.LagSeconds = nil
+	if worst := g.Worst(); worst != nil {
+		g.LagSeconds = worst.LagSeconds
+	} else if g.Complete {
+		g.LagSeconds = new(0.0) // every partition is abandoned
+	}
+}
+
+// Worst returns the partition that sets the group's lag, or nil when none is known.
+func (g *Group) Worst() *Partition {
+	var worst *Partition
+	for i := range g.Partitions {
+		p := &g.Partitions[i]
+		if p.LagSeconds != nil && !p.Abandoned && (worst == nil || *p.LagSeconds > *worst.LagSeconds) {
+			worst = p
+		}
+	}
+	return worst
+}
