@@ -1,0 +1,77 @@
+package collect
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Together these bound a sweep's memory. Only a response's first batch can exceed the budget.
+const (
+	fetchBudget       = 8 << 20
+	concurrentFetches = 4
+)
+
+// fetchSpec is one partition's part of a fetch.
+type fetchSpec struct {
+	log      *partitionLog
+	offset   int64
+	maxBytes int
+}
+
+// fetch reads from logs that are sorted by topic, with no session and no wait.
+// It returns their answers in the same order, nil where the broker gave none.
+func (s *sweep) fetch(ctx context.Context, broker int32, isolation int8, specs []fetchSpec) ([]*kmsg.FetchResponseTopicPartition, error) {
+	request := kmsg.NewPtrFetchRequest()
+	request.MaxBytes, request.IsolationLevel = fetchBudget, isolation
+	names, places := map[[16]byte]string{}, make(map[topicPartition]int, len(specs))
+	for i, spec := range specs {
+		l := spec.log
+		if i == 0 || specs[i-1].log.topic != l.topic {
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: l.topic, TopicID: l.topicID})
+			names[l.topicID] = l.topic
+		}
+		p := kmsg.NewFetchRequestTopicPartition()
+		p.Partition, p.FetchOffset, p.PartitionMaxBytes = l.partition, spec.offset, int32(spec.maxBytes)
+		t := &request.Topics[len(request.Topics)-1]
+		t.Partitions = append(t.Partitions, p)
+		places[l.topicPartition] = i
+	}
+	var versioned kmsg.Request = request
+	if _, someLackID := names[[16]byte{}]; someLackID {
+		versioned = fetchByName{request}
+	}
+	response, err := ask[*kmsg.FetchResponse](ctx, s, broker, versioned)
+	if err != nil {
+		return nil, err
+	}
+	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
+		return nil, err
+	}
+	answers := make([]*kmsg.FetchResponseTopicPartition, len(specs))
+	for _, t := range response.Topics {
+		if t.Topic == "" {
+			t.Topic = names[t.TopicID]
+		}
+		for i, p := range t.Partitions {
+			if place, ok := places[topicPartition{t.Topic, p.Partition}]; ok {
+				answers[place] = &t.Partitions[i]
+			}
+		}
+	}
+	return answers, nil
+}
+
+// fetchByName stops short of version 13, which needs topic ids.
+type fetchByName struct{ *kmsg.FetchRequest }
+
+func (fetchByName) MaxVersion() int16 { return 12 }
+
+// answerErr returns why a partition's answer holds no records, if it is an error.
+func answerErr(answer *kmsg.FetchResponseTopicPartition) error {
+	if answer == nil {
+		return errOmitted
+	}
+	return kerr.ErrorForCode(answer.ErrorCode)
+}

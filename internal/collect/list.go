@@ -1,0 +1,133 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keepup-kafka/keepup/internal/lag"
+)
+
+const offsetsTopic = "__consumer_offsets"
+
+var errUnlisted = errors.New("no broker lists the group; its coordinator may be down")
+
+// listing is the selected groups that the brokers own up to.
+type listing struct {
+	groups   map[string]*group
+	gaps     []lag.Error // why groups may be missing
+	answered []int32
+}
+
+func (s *sweep) list(ctx context.Context, cluster *kmsg.MetadataResponse) listing {
+	l := listing{groups: map[string]*group{}, gaps: leaderlessOffsets(cluster)}
+	responses, errs := make([]*kmsg.ListGroupsResponse, len(cluster.Brokers)), make([]error, len(cluster.Brokers))
+	var asking sync.WaitGroup
+	for i, broker := range cluster.Brokers {
+		asking.Go(func() { responses[i], errs[i] = s.listBroker(ctx, broker.NodeID) })
+	}
+	asking.Wait()
+
+	for i, broker := range cluster.Brokers {
+		if errs[i] != nil {
+			l.gaps = append(l.gaps, lag.Error{Broker: &broker.NodeID,
+				Message: fmt.Sprintf("groups that broker %d coordinates may be missing: %s", broker.NodeID, explain(errs[i]))})
+		}
+		if responses[i] == nil {
+			continue
+		}
+		l.answered = append(l.answered, broker.NodeID)
+		for _, listed := range responses[i].Groups {
+			if s.options.Groups.Matches(listed.Group) {
+				l.groups[listed.Group] = &group{
+					name: listed.Group, kind: cmp.Or(strings.ToLower(listed.GroupType), lag.Classic),
+					state: listed.GroupState, protocol: listed.ProtocolType, coordinator: broker.NodeID,
+				}
+			}
+		}
+	}
+	return l
+}
+
+// listBroker can return both: a coordinator that is still loading lists the groups it has.
+func (s *sweep) listBroker(ctx context.Context, broker int32) (*kmsg.ListGroupsResponse, error) {
+	for attempt := 1; ; attempt++ {
+		response, err := ask[*kmsg.ListGroupsResponse](ctx, s, broker, kmsg.NewPtrListGroupsRequest())
+		if err == nil {
+			err = kerr.ErrorForCode(response.ErrorCode)
+		}
+		if !worthRetrying(err) || !pause(ctx, attempt) {
+			return response, err
+		}
+	}
+}
+
+// leaderlessOffsets finds groups that no live broker holds, which would otherwise vanish without a word.
+func leaderlessOffsets(cluster *kmsg.MetadataResponse) []lag.Error {
+	for _, t := range cluster.Topics {
+		offline := filter(t.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 })
+		if len(offline) > 0 {
+			return []lag.Error{{Message: fmt.Sprintf("groups may be missing: %d of the %d partitions of %s have no leader",
+				len(offline), len(t.Partitions), offsetsTopic)}}
+		}
+	}
+	return nil
+}
+
+// accountForUnlisted makes sure that no group which was named, or seen before, goes missing in silence.
+func (s *sweep) accountForUnlisted(ctx context.Context, l listing, loaded map[string]*group) {
+	named := filter(s.options.Groups.Names(), func(name string) bool { return loaded[name] == nil })
+	if s.options.Groups.Open() || len(named) > 0 {
+		s.errors = append(s.errors, l.gaps...)
+	}
+	missing := slices.Clone(named)
+	for name := range s.groups {
+		if loaded[name] == nil && !slices.Contains(named, name) {
+			missing = append(missing, name)
+		}
+	}
+	denied := s.deniedGroups(ctx, l.answered, missing)
+	for _, name := range missing {
+		g := &group{name: name, commitsErr: errUnlisted}
+		if before := s.groups[name]; before != nil {
+			g.kind = before.kind
+		}
+		switch {
+		case denied[name]:
+			g.commitsErr = kerr.GroupAuthorizationFailed
+			loaded[name] = g
+		case len(l.gaps) > 0:
+			loaded[name] = g
+		case slices.Contains(named, name):
+			s.errors = append(s.errors, lag.Error{Group: name, Message: "no such group: run keepup lag with no name to list them"})
+		}
+	}
+}
+
+// deniedGroups tells a hidden group from an absent one. Any broker will do: it checks ACLs before it looks.
+func (s *sweep) deniedGroups(ctx context.Context, brokers []int32, names []string) map[string]bool {
+	denied := map[string]bool{}
+	if len(names) == 0 {
+		return denied
+	}
+	for _, broker := range brokers {
+		request := kmsg.NewPtrDescribeGroupsRequest()
+		request.Groups = names
+		response, err := ask[*kmsg.DescribeGroupsResponse](ctx, s, broker, request)
+		if err != nil {
+			continue
+		}
+		for _, described := range response.Groups {
+			denied[described.Group] = described.ErrorCode == kerr.GroupAuthorizationFailed.Code
+		}
+		break
+	}
+	return denied
+}

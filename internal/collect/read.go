@@ -1,0 +1,183 @@
+package collect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/records"
+)
+
+const (
+	// firstCap fits a full batch of Java's default size. A larger cap would be filled with records that nobody needs.
+	firstCap  = 17 << 10
+	capGrowth = 4
+	// maxSkippedBytes bounds the markers and aborted records read through to reach one record.
+	maxSkippedBytes = 256 << 20
+)
+
+var (
+	errNoData       = errors.New("the broker returned no data")
+	errTooMuchAbort = fmt.Errorf("more than %d MiB of aborted records precede it", maxSkippedBytes>>20)
+)
+
+// cursor walks one log, answering the wanted offsets from the lowest up.
+type cursor struct {
+	log      *partitionLog
+	wanted   []int64
+	at       int64 // no data record lies between wanted[0] and here
+	maxBytes int
+	skipped  int
+	misses   int // empty answers that a small cap cannot explain
+}
+
+// isolation is read-committed wherever that answers, since only then are aborted records named.
+func (c *cursor) isolation() int8 {
+	if c.at < c.log.bounds.LastStable {
+		return readCommitted
+	}
+	return readUncommitted
+}
+
+func (c *cursor) active() bool { return len(c.wanted) > 0 && c.log.err == nil && c.log.unread == nil }
+
+// readRecords finds the waiting records of one broker's logs, many partitions to a fetch.
+func (s *sweep) readRecords(ctx context.Context, broker int32, logs []*partitionLog, progress func(int)) {
+	var cursors []*cursor
+	for _, l := range logs {
+		l.answerFromMemory(s.time)
+		if wanted := l.unanswered(); len(wanted) > 0 {
+			// Groups are often close together, and then one wider read serves them all.
+			fairShare := min(firstCap*len(wanted), fetchBudget/len(logs))
+			maxBytes := min(max(firstCap, fairShare, withHeadroom(l.memory.batchSize)), fetchBudget)
+			cursors = append(cursors, &cursor{log: l, wanted: wanted, at: wanted[0], maxBytes: maxBytes})
+		}
+	}
+	progress(len(logs) - len(cursors))
+
+	for failures := 0; len(cursors) > 0; {
+		if err := s.readRound(ctx, broker, nextRound(cursors)); err == nil {
+			failures = 0
+		} else {
+			failures++
+			// A response too large to accept is the first partition's doing, so the others get another go.
+			blamed := cursors[:1]
+			if failures >= attempts || !worthRetrying(err) {
+				blamed = cursors
+			}
+			if failures > 1 || !worthRetrying(err) { // the first may be an idle connection that was closed
+				for _, c := range blamed {
+					c.log.unread = err
+				}
+			}
+		}
+		progress(len(filter(cursors, func(c *cursor) bool { return !c.active() && c.log.unread == nil })))
+		cursors = filter(cursors, (*cursor).active)
+	}
+}
+
+func withHeadroom(batchSize int) int { return batchSize + batchSize/4 }
+
+// nextRound takes cursors from the front while their caps fit the budget.
+func nextRound(cursors []*cursor) []*cursor {
+	room, isolation := fetchBudget, cursors[0].isolation()
+	return filter(cursors, func(c *cursor) bool {
+		fits := c.isolation() == isolation && c.maxBytes <= room
+		if fits {
+			room -= c.maxBytes
+		}
+		return fits
+	})
+}
+
+func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) error {
+	scanner := <-s.scanners
+	defer func() { s.scanners <- scanner }()
+
+	specs := make([]fetchSpec, len(round))
+	for i, c := range round {
+		specs[i] = fetchSpec{c.log, c.at, c.maxBytes}
+	}
+	answers, err := s.fetch(ctx, broker, round[0].isolation(), specs)
+	if err != nil {
+		return err
+	}
+	largest := map[string]int{} // batch by topic: a topic's producers tend to batch alike
+	spent := 0
+	for i, c := range round {
+		switch err := answerErr(answers[i]); {
+		case worthRetrying(err):
+			c.log.err = err
+			continue
+		case err != nil:
+			c.log.unread = err
+			continue
+		}
+		data := answers[i].RecordBatches
+		size := records.FirstBatchSize(data)
+		largest[c.log.topic] = max(largest[c.log.topic], size)
+		switch {
+		case c.advance(scanner, answers[i]):
+			c.log.memory.batchSize, c.misses = size, 0
+		case spent == 0: // the first partition with data is exempt from every cap
+			if c.misses++; c.misses == attempts {
+				c.log.unread = errNoData
+			}
+		case spent+c.maxBytes <= fetchBudget: // or else an oversized first batch crowded it out
+			c.maxBytes = min(max(c.maxBytes*capGrowth, withHeadroom(largest[c.log.topic])), fetchBudget)
+		}
+		spent += len(data)
+	}
+	return nil
+}
+
+// advance answers what it can from one response, and reports whether that got anywhere.
+func (c *cursor) advance(scanner *records.Scanner, answer *kmsg.FetchResponseTopicPartition) bool {
+	end, stable, before, wantedBefore := c.log.bounds.End, c.isolation() == readCommitted, c.at, len(c.wanted)
+	settle := func(upTo int64, reading lag.Reading) {
+		for len(c.wanted) > 0 && c.wanted[0] <= upTo {
+			c.log.learn(c.wanted[0], reading, stable)
+			c.wanted = c.wanted[1:]
+		}
+	}
+	var err error
+	c.at, err = scanner.Scan(answer, c.at, func(offset, timestamp int64) int64 {
+		if offset < end { // a later one arrived after the snapshot
+			settle(offset, lag.Reading{Found: true, Offset: offset, Timestamp: timestamp})
+		}
+		if offset >= end || len(c.wanted) == 0 {
+			return records.Stop
+		}
+		return c.wanted[0]
+	})
+	switch {
+	case err != nil:
+		c.log.unread = err
+	case c.at >= end:
+		settle(end, lag.Reading{})
+	case len(c.wanted) < wantedBefore:
+		c.skipped = 0
+	case c.at > before: // nothing but markers and aborted records: take longer strides
+		c.maxBytes = min(c.maxBytes*capGrowth, fetchBudget)
+		if c.skipped += len(answer.RecordBatches); c.skipped > maxSkippedBytes {
+			c.log.unread = errTooMuchAbort
+		}
+	}
+	return c.at > before || err != nil
+}
+
+// whyNotRead is the reason that goes with an estimate.
+func (l *partitionLog) whyNotRead() string {
+	switch {
+	case l.unread == nil:
+		return "found by a search by time, as reading records is turned off"
+	case errors.Is(l.unread, kerr.TopicAuthorizationFailed):
+		return "found by a search by time, for lack of Read on the topic: see keepup access"
+	default:
+		return "found by a search by time, as the record could not be read: " + explain(l.unread)
+	}
+}

@@ -1,0 +1,109 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keepup-kafka/keepup/internal/lag"
+)
+
+var errNoLeader = errors.New("the partition has no leader")
+
+// topic is one topic's metadata.
+type topic struct {
+	id         [16]byte // zero before Kafka 2.8
+	partitions map[int32]kmsg.MetadataResponseTopicPartition
+	err        error
+}
+
+// mentionedTopics returns the topics that a group commits to or subscribes to.
+func (g *group) mentionedTopics() []string {
+	topics := map[string]bool{}
+	if g.subscription != nil {
+		maps.Copy(topics, g.subscription.topics)
+	}
+	for tp := range g.commits {
+		topics[tp.topic] = true
+	}
+	for tp := range g.owners {
+		topics[tp.topic] = true
+	}
+	return slices.Sorted(maps.Keys(topics))
+}
+
+func (s *sweep) topicsOf(groups []*group) []string {
+	var topics []string
+	for _, g := range groups {
+		topics = append(topics, filter(g.mentionedTopics(), s.options.Topics.Matches)...)
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics)
+}
+
+func (s *sweep) loadTopics(ctx context.Context, names []string) {
+	if len(names) == 0 {
+		return
+	}
+	response, err := s.askAny(ctx, metadataFor(names...))
+	for _, name := range names {
+		s.topics[name] = &topic{err: cmp.Or(err, errOmitted)}
+	}
+	if err != nil {
+		return
+	}
+	for _, t := range response.Topics {
+		loaded := &topic{id: t.TopicID, err: kerr.ErrorForCode(t.ErrorCode), partitions: map[int32]kmsg.MetadataResponseTopicPartition{}}
+		for _, p := range t.Partitions {
+			loaded.partitions[p.Partition] = p
+		}
+		s.topics[*cmp.Or(t.Topic, new(""))] = loaded
+	}
+}
+
+// choosePartitions lists what the group has committed and what it ought to, and queues those logs for measuring.
+func (s *sweep) choosePartitions(g *group) {
+	chosen := map[topicPartition]bool{}
+	for tp := range g.commits {
+		chosen[tp] = true
+	}
+	for tp := range g.owners {
+		// A Streams task can have a number that one of its topics lacks.
+		if t := s.topics[tp.topic]; t != nil && (t.err != nil || int(tp.partition) < len(t.partitions)) {
+			chosen[tp] = true
+		}
+	}
+	if g.subscription != nil {
+		for _, name := range filter(slices.Sorted(maps.Keys(g.subscription.topics)), s.options.Topics.Matches) {
+			t := s.topics[name]
+			for partition := range t.partitions {
+				chosen[topicPartition{name, partition}] = true
+			}
+			if t.err != nil && !errors.Is(t.err, kerr.UnknownTopicOrPartition) {
+				g.hiddenTopics = append(g.hiddenTopics, name)
+			}
+		}
+	}
+	for tp := range chosen {
+		if !s.options.Topics.Matches(tp.topic) {
+			continue
+		}
+		g.partitions = append(g.partitions, tp)
+		if s.logs[tp] == nil {
+			s.logs[tp] = &partitionLog{topicPartition: tp}
+		}
+		s.logs[tp].positions = append(s.logs[tp].positions, g.commitOf(tp).position)
+	}
+}
+
+func (g *group) commitOf(tp topicPartition) commit {
+	if c, ok := g.commits[tp]; ok {
+		return c
+	}
+	return commit{position: lag.Position{Commit: -1}, err: g.commitsErr}
+}
