@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/keepup-kafka/keepup/internal/show"
+)
+
+// usageError points to the help. It cuts the parser's echo of an unknown
+// argument short at "=", as a mistyped -X may hold a password.
+func usageError(cmd *cobra.Command, err error) error {
+	message := err.Error()
+	if _, invalidValue := errors.AsType[*pflag.InvalidValueError](err); !invalidValue {
+		message, _, _ = strings.Cut(message, "=")
+	}
+	return fmt.Errorf("%s\nRun %s --help for its usage", message, cmd.CommandPath())
+}
+
+// positiveDuration is a flag that refuses zero and bare numbers, and says what it wants.
+type positiveDuration time.Duration
+
+func durationFlag(flags *pflag.FlagSet, target *time.Duration, name string, value time.Duration, usage string) {
+	*target = value
+	flags.Var((*positiveDuration)(target), name, usage)
+}
+
+func (d *positiveDuration) Set(text string) error {
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed <= 0 {
+		return errors.New("give a time above zero with its unit, such as 90s, 2m or 24h")
+	}
+	*d = positiveDuration(parsed)
+	return nil
+}
+
+func (d *positiveDuration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return show.Seconds(time.Duration(*d).Seconds())
+}
+
+func (*positiveDuration) Type() string { return "duration" }

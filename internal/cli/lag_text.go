@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/show"
+)
+
+func partitionName(p *lag.Partition) string { return fmt.Sprintf("%s/%d", p.Topic, p.Partition) }
+
+func secondsText(seconds *float64) string {
+	if seconds == nil {
+		return "?"
+	}
+	return show.Seconds(*seconds)
+}
+
+func lost(p *lag.Partition) int64 {
+	if p.LostOffsets == nil {
+		return 0
+	}
+	return *p.LostOffsets
+}
+
+func membership(g *lag.Group) string {
+	var text string
+	switch {
+	case g.Members == nil:
+		text = "members unknown"
+	case *g.Members == 0:
+		text = "no members"
+	case g.State == "Stable":
+		text = show.Count(*g.Members, "member")
+	default:
+		text = show.Count(*g.Members, "member") + ", " + g.State
+	}
+	if g.Type == lag.Share || g.Type == lag.Streams {
+		text += ", " + g.Type + " group"
+	}
+	return text
+}
+
+// offsetsLeft returns a partition's offsets left, and whether that is only the most that there can be.
+func offsetsLeft(p *lag.Partition) (left int64, atMost bool) {
+	return *p.LagOffsets, p.Committed == nil && *p.LagOffsets > 0
+}
+
+func leftText(p *lag.Partition) string {
+	if p.LagOffsets == nil {
+		return "?"
+	}
+	left, atMost := offsetsLeft(p)
+	return boundedNumber(left, false, atMost)
+}
+
+func totalLeft(g *lag.Group) string {
+	var total int64
+	atLeast, atMost := g.Reason != "", false
+	for i := range g.Partitions {
+		switch p := &g.Partitions[i]; {
+		case p.Abandoned:
+		case p.LagOffsets == nil:
+			atLeast = true
+		default:
+			left, bound := offsetsLeft(p)
+			total, atMost = total+left, atMost || bound
+		}
+	}
+	return boundedNumber(total, atLeast, atMost)
+}
+
+func boundedNumber(n int64, atLeast, atMost bool) string {
+	switch {
+	case atLeast && (atMost || n == 0):
+		return "?"
+	case atLeast:
+		return "≥" + show.Number(n)
+	case atMost:
+		return "≤" + show.Number(n)
+	default:
+		return show.Number(n)
+	}
+}
