@@ -26,7 +26,7 @@ func TestBrokerStallsDiesAndReturns(t *testing.T) {
 	kafka.Commit("warm-up", kafka.Topic(1), 0)
 	healthy := kafka.Admin.FindGroupCoordinators(t.Context(), crowd.group(0))[crowd.group(0)].NodeID
 	victim := healthy%3 + 1
-	createOn(t, kafka, crowd.topic, slices.Insert(slices.Repeat([]int32{healthy}, 11), 4, victim))
+	createOn(t, kafka, crowd.topic, slices.Insert(slices.Repeat([]int32{healthy}, 11), victimPartition, victim))
 	for partition := range int32(12) {
 		kafka.Produce(&kgo.Record{Topic: crowd.topic, Partition: partition, Timestamp: crowd.records[0].Timestamp})
 	}
@@ -52,13 +52,13 @@ func TestBrokerStallsDiesAndReturns(t *testing.T) {
 	if err := kafka.Apache.Node(victim).Signal(syscall.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
-	expectOneUnknown(crowd, awaitSweep("one unknown", oneUnknown), 4, "")
+	expectOneUnknown(crowd, awaitSweep("one unknown", oneUnknown), "")
 
 	kafka.Apache.Node(victim).Kill()
 	s := awaitSweep("the broker fenced", func(s swept) bool {
 		return oneUnknown(s) && len(s.Errors) == 1 && strings.Contains(s.Errors[0].Message, "__consumer_offsets have no leader")
 	})
-	expectOneUnknown(crowd, s, 4, "no leader")
+	expectOneUnknown(crowd, s, "no leader")
 
 	if err := kafka.Apache.Restart(t.Context(), victim); err != nil {
 		t.Fatal(err)

@@ -14,21 +14,23 @@ import (
 	"github.com/keepup-kafka/keepup/internal/testbed"
 )
 
+const victimPartition = 4
+
 func TestFailingPartitionCostsOnlyItself(t *testing.T) {
 	for _, key := range []kmsg.Key{kmsg.ListOffsets, kmsg.Fetch} {
 		t.Run(key.Name(), func(t *testing.T) {
 			kafka := testbed.Fake(t)
 			crowd := newCrowd(kafka, 12, 1)
-			kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{key}, Topic: crowd.topic, Partitions: []int32{4}, Err: kerr.NotLeaderForPartition, Count: -1})
-			expectOneUnknown(crowd, watch(t, kafka).sweep(), 4, "no leader")
+			kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{key}, Topic: crowd.topic, Partitions: []int32{victimPartition}, Err: kerr.NotLeaderForPartition, Count: -1})
+			expectOneUnknown(crowd, watch(t, kafka).sweep(), "no leader")
 		})
 	}
 }
 
-func expectOneUnknown(crowd crowd, s swept, unknown int32, reason string) {
+func expectOneUnknown(crowd crowd, s swept, reason string) {
 	s.t.Helper()
 	for partition := range int32(crowd.partitions) {
-		if p := s.partition(crowd.group(0), crowd.topic, partition); partition == unknown {
+		if p := s.partition(crowd.group(0), crowd.topic, partition); partition == victimPartition {
 			p.isUnknown(reason)
 		} else {
 			p.waitsSince(crowd.records[0].Timestamp, int64(crowd.groups))
@@ -76,7 +78,7 @@ func TestStalledBrokerCostsOnlyItsOwnValues(t *testing.T) {
 	healthy := kafka.Fake.CoordinatorFor(crowd.group(0))
 	stalled := (healthy + 1) % 3
 	for partition := range int32(12) {
-		leader := map[bool]int32{true: stalled, false: healthy}[partition == 4]
+		leader := map[bool]int32{true: stalled, false: healthy}[partition == victimPartition]
 		if err := kafka.Fake.MoveTopicPartition(crowd.topic, partition, leader); err != nil {
 			t.Fatal(err)
 		}
@@ -89,7 +91,7 @@ func TestStalledBrokerCostsOnlyItsOwnValues(t *testing.T) {
 		return nil, nil, kafka.Fake.CurrentNode() == stalled // handled, with no answer
 	})
 	s := probe.sweep()
-	expectOneUnknown(crowd, s, 4, "did not answer")
+	expectOneUnknown(crowd, s, "did not answer")
 	if len(s.Errors) == 0 || value(s.Errors[0].Broker) != stalled || !strings.Contains(s.Errors[0].Message, "may be missing") {
 		t.Errorf("got errors %+v, want the broker named first", s.Errors)
 	}

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,7 +108,7 @@ func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) er
 		return err
 	}
 	largest := map[string]int{} // batch by topic: a topic's producers tend to batch alike
-	spent := 0
+	largestOfAll, spent := 0, 0
 	for i, c := range round {
 		switch err := answerErr(answers[i]); {
 		case worthRetrying(err):
@@ -119,7 +120,7 @@ func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) er
 		}
 		data := answers[i].RecordBatches
 		size := records.FirstBatchSize(data)
-		largest[c.log.topic] = max(largest[c.log.topic], size)
+		largest[c.log.topic], largestOfAll = max(largest[c.log.topic], size), max(largestOfAll, size)
 		switch {
 		case c.advance(scanner, answers[i]):
 			c.log.memory.batchSize, c.misses = size, 0
@@ -128,7 +129,9 @@ func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) er
 				c.log.unread = errNoData
 			}
 		case spent+c.maxBytes <= fetchBudget: // or else an oversized first batch crowded it out
-			c.maxBytes = min(max(c.maxBytes*capGrowth, withHeadroom(largest[c.log.topic])), fetchBudget)
+			// Other topics are a weaker guide, so they may save only one step of growth.
+			guess := cmp.Or(largest[c.log.topic], min(largestOfAll, c.maxBytes*capGrowth*capGrowth))
+			c.maxBytes = min(max(c.maxBytes*capGrowth, withHeadroom(guess)), fetchBudget)
 		}
 		spent += len(data)
 	}

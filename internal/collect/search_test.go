@@ -33,7 +33,7 @@ func TestNoReadSearchesByTime(t *testing.T) {
 	s.partition(near, topic, 2).isUnknown("future")
 	s.partition(near, topic, 3).isUnknown("no timestamp")
 	s.partition(far, topic, 4).isCaughtUp()
-	if marker := s.partition(near, topic, 4); !marker.MaybeMarker || marker.Partition.Status(-1) != lag.StatusUnknown {
+	if marker := s.partition(near, topic, 4); !marker.MaybeMarker || marker.Status(-1) != lag.StatusUnknown {
 		t.Errorf("got %s, want a possible marker, which is never behind", marker)
 	}
 	if sent := probe.sent(); sent[kmsg.Fetch] != 0 {

@@ -30,7 +30,7 @@ const (
 	control       = 1 << 5
 )
 
-// Stop, returned by a Visit, ends the scan.
+// Stop is what a Visit returns to end the scan.
 const Stop = math.MaxInt64
 
 // Visit receives the first data record at or after the wanted offset, and
