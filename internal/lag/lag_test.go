@@ -35,6 +35,7 @@ func TestMeasure(t *testing.T) {
 		"share, overtaken":            {lag.Position{Commit: 0, Share: true, ShareLag: 95}, aged(time.Minute), 60, 95, 5, lag.Estimated},
 		"share, broker gives no lag":  {lag.Position{Commit: 50, Share: true, ShareLag: -1}, lag.Reading{}, unknown, unknown, 0, lag.Unknown},
 		"share, nothing handed out":   {lag.Position{Commit: -1, Share: true, ShareLag: -1}, lag.Reading{}, unknown, 90, 0, lag.Unknown},
+		"share, a marker comes last":  {lag.Position{Commit: 50, Share: true, ShareLag: 1}, lag.Reading{}, unknown, 1, 0, lag.Unknown},
 		"share, only markers waiting": {lag.Position{Commit: 99, Share: true, ShareLag: 1}, lag.Reading{}, 0, 1, 0, lag.Exact},
 	} {
 		var p lag.Partition
@@ -114,6 +115,27 @@ func TestSearchFindsTheRunningMaximum(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestSearchEndsWhenAnswersAreStampedTooEarly(t *testing.T) {
+	// This broker answers with the start of the batch that holds the time.
+	first, last := now.Add(-time.Hour).UnixMilli(), now.Add(-time.Minute).UnixMilli()
+	search := lag.NewSearch(50, now)
+	for range 20 {
+		asked, more := search.Next()
+		if !more {
+			if early := last - search.Timestamp(); early < 0 || early > 200 {
+				t.Errorf("got %d, want the batch's last time, %d", search.Timestamp(), last)
+			}
+			return
+		}
+		if asked <= last {
+			search.Learn(asked, 0, first)
+		} else {
+			search.Learn(asked, -1, -1)
+		}
+	}
+	t.Error("the search does not end")
 }
 
 func TestTimelineBoundsEveryArrival(t *testing.T) {

@@ -90,6 +90,9 @@ func (p *Partition) measureWait(e Evidence, from int64) {
 		return
 	case !r.Found && e.Position.Share:
 		p.setExact(0)
+		if from > max(e.Position.Commit, e.Log.Start) { // an earlier record may be the one that waits
+			p.SetUnknown("the broker counts waiting offsets for this share group, but not which, and the latest ones hold no record")
+		}
 		return
 	case !r.Found: // only markers and aborted records remain
 		p.LagOffsets = new(int64(0))

@@ -53,8 +53,10 @@ func (s *Search) Learn(asked, offset, timestamp int64) {
 		s.lo, s.hi, s.started = timestamp, timestamp, true
 	case offset < 0 || offset > s.offset:
 		s.hi = min(s.hi, asked-1)
-	default:
-		s.lo, s.started = max(s.lo, timestamp), true
+	case first:
+		s.lo = max(s.lo, timestamp)
+	default: // an answer stamped earlier than was asked must still narrow the search, or it would never end
+		s.lo, s.started = max(s.lo, timestamp, asked), true
 	}
 }
 
