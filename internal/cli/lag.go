@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -149,10 +148,8 @@ func (c *lagCommand) printFrame(snapshot *lag.Snapshot) error {
 	if !terminal {
 		return c.print(frame + "\n")
 	}
-	// The worst groups come first, so it is the end that may go.
-	lines := strings.SplitAfter(frame, "\n")
-	if _, height, err := term.GetSize(fd); err == nil && height > 2 && len(lines) > height {
-		frame = strings.Join(lines[:height-2], "") + fmt.Sprintf("… and %s more\n", show.Count(len(lines)-height+1, "line"))
+	if width, height, err := term.GetSize(fd); err == nil {
+		frame = show.Fit(frame, width, height) // the worst groups come first, so it is the end that may go
 	}
 	return c.print(clearAll + frame)
 }

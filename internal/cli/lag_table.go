@@ -28,8 +28,8 @@ type lagTable struct {
 func (t *lagTable) render(snapshot *lag.Snapshot) string {
 	var out strings.Builder
 	out.WriteString(t.headline(snapshot).Render(t.colour) + "\n")
-	for _, e := range snapshot.Errors {
-		out.WriteString(show.Cell{Text: "error: " + errorText(e), Style: show.Yellow}.Render(t.colour) + "\n")
+	for _, text := range foldErrors(snapshot.Errors) {
+		out.WriteString(show.Cell{Text: "error: " + text, Style: show.Yellow}.Render(t.colour) + "\n")
 	}
 	if len(snapshot.Groups) == 0 {
 		return out.String()
@@ -70,13 +70,6 @@ func (t *lagTable) headline(snapshot *lag.Snapshot) show.Cell {
 	}
 	return show.Cell{Style: show.Bold, Text: fmt.Sprintf("%s: %s (limit %s).",
 		show.Count(len(snapshot.Groups), "group"), strings.Join(parts, ", "), show.Seconds(t.limit.Seconds()))}
-}
-
-func errorText(e lag.Error) string {
-	if e.Group != "" {
-		return fmt.Sprintf("group %q: %s", e.Group, e.Message)
-	}
-	return e.Message
 }
 
 func (t *lagTable) addGroup(g *lag.Group) {

@@ -69,3 +69,15 @@ audit         ok            0s             0  3 members
 		t.Errorf("want behind in red: %q", coloured)
 	}
 }
+
+func TestGroupsThatFailAlikeShareALine(t *testing.T) {
+	errs := []lag.Error{{Message: "groups may be missing"}, {Group: "x", Message: "denied"}}
+	for _, group := range []string{"a", "b", "c", "d", "e"} {
+		errs = append(errs, lag.Error{Group: group, Message: "stalled"})
+	}
+	errs = append(errs, lag.Error{Group: "y", Message: "denied"}, lag.Error{Group: "z", Message: "no such group"})
+	want := []string{"groups may be missing", `groups "x", "y": denied`, `groups "a", "b", "c" and 2 more: stalled`, `group "z": no such group`}
+	if diff := cmp.Diff(want, foldErrors(errs)); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/show"
@@ -81,4 +83,32 @@ func boundedNumber(n int64, atLeast, atMost bool) string {
 	default:
 		return show.Number(n)
 	}
+}
+
+func errorText(e lag.Error) string {
+	if e.Group != "" {
+		return fmt.Sprintf("group %q: %s", e.Group, e.Message)
+	}
+	return e.Message
+}
+
+// foldErrors gives one line to each message, so that one broker's groups cannot push the table off the screen.
+func foldErrors(errs []lag.Error) (lines []string) {
+	const named = 3
+	groups := map[string][]string{}
+	for _, e := range errs {
+		groups[e.Message] = append(groups[e.Message], strconv.Quote(e.Group))
+	}
+	for _, e := range errs {
+		switch sharing := groups[e.Message]; {
+		case len(sharing) == 1:
+			lines = append(lines, errorText(e))
+		case len(sharing) > named:
+			lines = append(lines, fmt.Sprintf("groups %s and %s more: %s", strings.Join(sharing[:named], ", "), show.Number(len(sharing)-named), e.Message))
+		case len(sharing) > 1:
+			lines = append(lines, fmt.Sprintf("groups %s: %s", strings.Join(sharing, ", "), e.Message))
+		}
+		delete(groups, e.Message)
+	}
+	return lines
 }
