@@ -3,12 +3,14 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/keepup-kafka/keepup/internal/connect"
 	"github.com/keepup-kafka/keepup/internal/show"
 )
 
@@ -21,6 +23,19 @@ func usageError(cmd *cobra.Command, err error) error {
 	}
 	return fmt.Errorf("%s\nRun %s --help for its usage", message, cmd.CommandPath())
 }
+
+// refuseStraySettings catches a client setting that lacks its -X. Taken for a
+// group or a command, it would be printed back with its secret.
+func refuseStraySettings(args []string) error {
+	for i, arg := range args {
+		if key, _, found := strings.Cut(arg, "="); found && connect.IsKey(key) && (i == 0 || !takesSetting.MatchString(args[i-1])) {
+			return fmt.Errorf("%s is a client setting: put -X before each one", key)
+		}
+	}
+	return nil
+}
+
+var takesSetting = regexp.MustCompile(`^(-[a-z]*X|--property)$`)
 
 // positiveDuration is a flag that refuses zero and bare numbers, and says what it wants.
 type positiveDuration time.Duration

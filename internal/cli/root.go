@@ -47,7 +47,10 @@ func (b badNews) Error() string { return string(b) }
 func Run(ctx context.Context, args []string, env Environment) int {
 	root := (&app{Environment: env}).rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra reads os.Args when given nil
-	err := root.ExecuteContext(ctx)
+	err := refuseStraySettings(args)
+	if err == nil {
+		err = root.ExecuteContext(ctx)
+	}
 	if err == nil {
 		return exitFine
 	}
@@ -96,10 +99,7 @@ Exit codes: 0 fine; 1 the answer is bad news; 2 there is no answer, or only part
 // open connects to the cluster that the flags name. The caller closes the client.
 func (a *app) open(ctx context.Context) (*kgo.Client, *connect.Config, error) {
 	flags := a.connection
-	flags.JavaOptions = a.Getenv("KAFKA_OPTS")
-	if brokers := a.Getenv("KEEPUP_BROKERS"); len(flags.Brokers) == 0 && brokers != "" {
-		flags.Brokers = []string{brokers}
-	}
+	flags.JavaOptions, flags.EnvBrokers = a.Getenv("KAFKA_OPTS"), a.Getenv("KEEPUP_BROKERS")
 	config, err := connect.Load(flags)
 	if err != nil {
 		return nil, nil, err

@@ -17,8 +17,11 @@ const defaultPort = "9092"
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
 // chooseBrokers returns the seeds as host:port, and the protocol that their prefixes name, if any.
-func chooseBrokers(s *settings, flag []string) (brokers []string, prefix protocol, err error) {
-	given := setting{key: "--brokers", value: strings.Join(flag, ",")}
+func chooseBrokers(s *settings, flags Flags) (brokers []string, prefix protocol, err error) {
+	given := setting{key: "--brokers", value: strings.Join(flags.Brokers, ",")}
+	if len(flags.Brokers) == 0 && s.values[bootstrapServers].layer != fromOverride {
+		given = setting{key: "KEEPUP_BROKERS", value: flags.EnvBrokers}
+	}
 	if len(splitList(given.value)) == 0 {
 		given = s.get(bootstrapServers)
 	}

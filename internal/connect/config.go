@@ -18,6 +18,7 @@ type Flags struct {
 	Brokers     []string // each may be a comma list and carry a SASL_SSL:// style prefix
 	ConfigFile  string   // a Java or librdkafka client config file
 	Properties  []string // key=value, taken literally, overriding the file
+	EnvBrokers  string   // the value of KEEPUP_BROKERS, which yields to the command line but not to the file
 	JavaOptions string   // the value of KAFKA_OPTS, which may name a JAAS file
 }
 
@@ -61,7 +62,7 @@ func Load(flags Flags) (*Config, error) {
 func build(s *settings, flags Flags) (_ *Config, err error) {
 	c := &Config{clientID: cmp.Or(s.get(clientID).value, "keepup"), patience: openTimeout}
 	var prefix protocol
-	if c.Brokers, prefix, err = chooseBrokers(s, flags.Brokers); err != nil {
+	if c.Brokers, prefix, err = chooseBrokers(s, flags); err != nil {
 		return nil, err
 	}
 	if c.protocol, err = chooseProtocol(s, prefix); err != nil {

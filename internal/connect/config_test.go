@@ -146,6 +146,32 @@ func TestBrokersAndProtocol(t *testing.T) {
 	}
 }
 
+func TestBrokersOnTheCommandLineWinOverTheEnvironment(t *testing.T) {
+	file, override := writeFile(t, "bootstrap.servers=file"), []string{"bootstrap.servers=override"}
+	for want, flags := range map[string]Flags{
+		"flag:9092":     {ConfigFile: file, EnvBrokers: "env", Properties: override, Brokers: []string{"flag"}},
+		"override:9092": {ConfigFile: file, EnvBrokers: "env", Properties: override},
+		"env:9092":      {ConfigFile: file, EnvBrokers: "env"},
+		"file:9092":     {ConfigFile: file},
+	} {
+		if got := load(t, flags).Brokers; !slices.Equal(got, []string{want}) {
+			t.Errorf("got %v, want %s", got, want)
+		}
+	}
+	_, err := Load(Flags{EnvBrokers: "a:b"})
+	wantError(t, err, "KEEPUP_BROKERS", "bad port")
+}
+
+func TestDelegationTokenIsAnnounced(t *testing.T) {
+	for options, token := range map[string]bool{`tokenauth="true"`: true, "tokenauth=TRUE": true, "tokenauth=false": false, "": false} {
+		config := listener{brokers: anyBroker}.config(t, "security.protocol=SASL_SSL", "sasl.mechanism=SCRAM-SHA-256",
+			"sasl.jaas.config="+scramModule+` required username="id" password="`+canary+`==" `+options+";")
+		if first := firstMessage(t, config); strings.HasSuffix(first, ",tokenauth=true") != token || (config.Principal() == "") != token {
+			t.Errorf("with %q: sent %q as %q", options, first, config.Principal())
+		}
+	}
+}
+
 func TestRefusalsNameTheCauseAndNoSecret(t *testing.T) {
 	const (
 		sasl  = "security.protocol=SASL_SSL\n"

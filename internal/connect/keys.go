@@ -118,6 +118,12 @@ var keys = map[string]keySpec{
 	"ssl.engine.factory.class":              {engineFactory, java, word},
 }
 
+// IsKey reports whether a key is a client setting that Keepup reads.
+func IsKey(key string) bool {
+	_, known := keys[key]
+	return known
+}
+
 // jaasKeys lists the JAAS options that are another spelling of a setting.
 var jaasKeys = map[string]keySpec{
 	"username":                {username, java, secret},

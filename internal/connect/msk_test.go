@@ -45,11 +45,21 @@ func TestIAMSignsWithTheChosenProfile(t *testing.T) {
 }
 
 func TestIAMAssumesARoleOnce(t *testing.T) {
+	t.Run("with a profile", func(t *testing.T) { assumeRole(t, "awsProfileName=ops", "OPS", "") })
+	t.Run("with its own keys", func(t *testing.T) {
+		assumeRole(t, "awsRoleAccessKeyId=OWN awsRoleSecretAccessKey="+canary+" awsRoleSessionToken=temporary", "OWN", "temporary")
+	})
+}
+
+func assumeRole(t *testing.T, options, keyID, sessionToken string) {
 	isolateAWS(t)
 	var calls atomic.Int32
 	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		calls.Add(1)
-		wantText(t, r.Header.Get("Authorization"), "Credential=OPS/", "/eu-north-1/sts/")
+		wantText(t, r.Header.Get("Authorization"), "Credential="+keyID+"/", "/eu-north-1/sts/")
+		if got := r.Header.Get("X-Amz-Security-Token"); got != sessionToken {
+			t.Errorf("session token %q, want %q", got, sessionToken)
+		}
 		if got := r.FormValue("RoleArn") + " " + r.FormValue("RoleSessionName") + " " + r.FormValue("ExternalId"); got != roleARN+" night x" {
 			t.Errorf("asked for %s", got)
 		}
@@ -60,7 +70,7 @@ func TestIAMAssumesARoleOnce(t *testing.T) {
 	t.Setenv("AWS_ENDPOINT_URL", sts.URL)
 
 	config := acceptAnyLogin(t, "{}").config(t,
-		iamHeader+`awsProfileName=ops awsRoleArn="`+roleARN+`" awsRoleSessionName=night awsRoleExternalId=x awsStsRegion=eu-north-1;`)
+		iamHeader+options+` awsRoleArn="`+roleARN+`" awsRoleSessionName=night awsRoleExternalId=x awsStsRegion=eu-north-1;`)
 	open(t, config)
 	wantText(t, firstMessage(t, config), `"x-amz-credential":"ROLE/`, `"x-amz-security-token":"session"`)
 	if calls.Load() != 1 {
