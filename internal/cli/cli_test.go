@@ -264,9 +264,30 @@ func TestUsage(t *testing.T) {
 	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {
 		keepup(t, nil, "completion", shell).expect(0, "keepup")
 	}
-	if mistyped := keepup(t, nil, "lag", "-xsasl.password=hunter2").expect(2, "unknown"); strings.Contains(mistyped.stderr, "hunter2") {
-		t.Errorf("got %s", mistyped.stderr)
+}
+
+func TestMistypedSettingIsNotPrintedBack(t *testing.T) {
+	for line, want := range map[string]string{
+		"lag -xsasl.password=hunter2":                   "unknown",
+		"lag -X sasl.username=a sasl.password=hunter2":  "sasl.password is a client setting",
+		"-X sasl.username=a sasl.password=hunter2 lag":  "put -X before",
+		"peek shipping sasl.password=hunter2":           "put -X before",
+		"lag -F sasl.password=hunter2":                  "put -X before",
+		"lag -aX sasl.password=hunter2":                 "no brokers",
+		"lag --property sasl.password=hunter2 team=red": "no brokers",
+	} {
+		if mistyped := keepup(t, nil, strings.Fields(line)...).expect(2, want); strings.Contains(mistyped.stderr, "hunter2") {
+			t.Errorf("got %s", mistyped.stderr)
+		}
 	}
+}
+
+func TestAccessDoesNotPassOnAPatternThatMatchesNothing(t *testing.T) {
+	kafka := testbed.Kafka(t)
+	group, topic := behind(kafka)
+	keepup(t, kafka, "access", group+"*", "--topic", topic+"*").expect(0, "No ACL is missing")
+	keepup(t, kafka, "access", "misspelt*").expect(2, "no group matches")
+	keepup(t, kafka, "access", group, "--topic", "misspelt*").expect(2, `"misspelt\*"`)
 }
 
 func TestCompletionOffersGroups(t *testing.T) {

@@ -107,6 +107,6 @@ func (a *app) open(ctx context.Context) (*kgo.Client, *connect.Config, error) {
 	for _, warning := range config.Warnings {
 		fmt.Fprintln(a.Stderr, "keepup: warning:", show.Line(warning))
 	}
-	client, err := config.Open(ctx, collect.ClientOptions()...)
+	client, err := config.Open(ctx, collect.ClientOptions(a.timeout)...)
 	return client, config, err
 }

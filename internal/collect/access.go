@@ -59,6 +59,7 @@ func (c *Collector) CheckAccess(ctx context.Context) (*Access, error) {
 		return nil, err
 	}
 	access := &Access{ClusterID: *cmp.Or(cluster.ClusterID, new("")), Missing: []MissingACL{}, Errors: s.errors}
+	access.Errors = append(access.Errors, s.unmatched(groups, append(s.topicsOf(groups), s.options.Topics.Names()...))...)
 	s.checkBrokers(ctx, access, cluster)
 	for _, g := range groups {
 		access.checkGroup(g)

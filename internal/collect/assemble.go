@@ -25,7 +25,7 @@ func (s *sweep) assemble(groups []*group) *lag.Snapshot {
 		}
 		out := lag.Group{
 			Name: g.name, Type: cmp.Or(g.kind, "unknown"), State: cmp.Or(g.state, "Unknown"), Members: g.members,
-			Reason: s.whyIncomplete(g), Partitions: make([]lag.Partition, 0, len(g.partitions)),
+			Reason: g.whyIncomplete(), Partitions: make([]lag.Partition, 0, len(g.partitions)),
 		}
 		if g.err() != nil {
 			snapshot.Errors = append(snapshot.Errors, lag.Error{Group: g.name, Message: out.Reason})
@@ -36,17 +36,17 @@ func (s *sweep) assemble(groups []*group) *lag.Snapshot {
 		out.Summarize()
 		snapshot.Groups = append(snapshot.Groups, out)
 	}
-	snapshot.Errors = append(snapshot.Errors, s.unmatched(groups)...)
+	snapshot.Errors = append(snapshot.Errors, s.unmatched(groups, s.topicsOf(groups))...)
 	return snapshot
 }
 
 // unmatched names what was asked for and matched nothing, so that a typo cannot pass for health.
-func (s *sweep) unmatched(groups []*group) (errs []lag.Error) {
+func (s *sweep) unmatched(groups []*group, topics []string) (errs []lag.Error) {
 	for _, glob := range s.options.Groups.IdlePatterns(slices.Collect(maps.Keys(byName(groups)))) {
 		errs = append(errs, lag.Error{Message: fmt.Sprintf("no group matches %q: run keepup lag with no pattern to list them", glob)})
 	}
-	unread := filter(s.options.Topics.Names(), func(name string) bool { return s.topics[name] == nil })
-	for _, name := range append(unread, s.options.Topics.IdlePatterns(slices.Collect(maps.Keys(s.topics)))...) {
+	unread := filter(s.options.Topics.Names(), func(name string) bool { return !slices.Contains(topics, name) })
+	for _, name := range append(unread, s.options.Topics.IdlePatterns(topics)...) {
 		errs = append(errs, lag.Error{Message: fmt.Sprintf("no group was seen to read topic %q", name)})
 	}
 	return errs
@@ -56,14 +56,14 @@ func (s *sweep) whyLeftOut(g *group) string {
 	switch {
 	case !g.consumes():
 		return fmt.Sprintf("it is a %q group, which consumes nothing and so has no lag", g.protocol)
-	case !s.options.Topics.All() && g.err() == nil && len(g.partitions)+len(g.hiddenTopics) == 0:
-		return "it reads none of the chosen topics"
+	case !s.options.Topics.All() && g.err() == nil && len(g.partitions) == 0 && g.hiddenTopic == "":
+		return "it reads none of the chosen topics, or Describe is denied on them"
 	default:
 		return ""
 	}
 }
 
-func (s *sweep) whyIncomplete(g *group) string {
+func (g *group) whyIncomplete() string {
 	switch {
 	case g.commitsErr != nil:
 		return explain(g.commitsErr)
@@ -71,8 +71,8 @@ func (s *sweep) whyIncomplete(g *group) string {
 		return "Describe is denied on a topic that the group reads: see keepup access"
 	case g.describeErr != nil:
 		return "its members are unknown: " + explain(g.describeErr)
-	case len(g.hiddenTopics) > 0:
-		return fmt.Sprintf("topic %q: %s", g.hiddenTopics[0], explain(s.topics[g.hiddenTopics[0]].err))
+	case g.hiddenTopic != "":
+		return g.hiddenTopic
 	case len(g.partitions) == 0:
 		return "no commit is visible: the group has none, or Describe is denied on its topics"
 	default:

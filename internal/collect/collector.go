@@ -29,9 +29,15 @@ type Options struct {
 	Progress func(done, total int)
 }
 
-// ClientOptions are the options that a collector's client needs, to keep memory bounded and to write nothing.
-func ClientOptions() []kgo.Opt {
-	return []kgo.Opt{kgo.MaxDecompressBatchBytes(records.MaxInflatedBytes), kgo.DisableClientMetrics()}
+// ClientOptions are the options that a collector's client needs: to keep memory
+// bounded, to write nothing, and to wait for as long as Options.Timeout allows.
+func ClientOptions(timeout time.Duration) []kgo.Opt {
+	const longestAllowed = 15 * time.Minute // by franz-go
+	patience := min(fetchTimeout(cmp.Or(timeout, DefaultTimeout))+time.Second, longestAllowed)
+	return []kgo.Opt{
+		kgo.MaxDecompressBatchBytes(records.MaxInflatedBytes), kgo.DisableClientMetrics(),
+		kgo.RequestTimeoutOverhead(max(patience, 2*DefaultTimeout)), // connecting has its own, fixed patience
+	}
 }
 
 // Collector sweeps one cluster. What one sweep learns makes the next cheaper

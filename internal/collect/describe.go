@@ -66,6 +66,13 @@ func newOwner(memberID string, instanceID *string, clientID, host string) *lag.O
 	return &lag.Owner{MemberID: memberID, InstanceID: *cmp.Or(instanceID, new("")), ClientID: clientID, Host: host}
 }
 
+func classicErrorCode(d kmsg.DescribeGroupsResponseGroup) int16 {
+	if d.State == "Dead" && d.ErrorCode == 0 {
+		return kerr.GroupIDNotFound.Code // how brokers before 4.0 say it
+	}
+	return d.ErrorCode
+}
+
 func (s *sweep) describeClassic(ctx context.Context, broker int32, names []string, groups map[string]*group) error {
 	request := kmsg.NewPtrDescribeGroupsRequest()
 	request.Groups = names
@@ -74,11 +81,8 @@ func (s *sweep) describeClassic(ctx context.Context, broker int32, names []strin
 		return err
 	}
 	for _, d := range response.Groups {
-		if d.State == "Dead" && d.ErrorCode == 0 {
-			d.ErrorCode = kerr.GroupIDNotFound.Code // how brokers before 4.0 say it
-		}
 		g := groups[d.Group]
-		if !g.described(d.ErrorCode, d.State, len(d.Members)) {
+		if !g.described(classicErrorCode(d), d.State, len(d.Members)) {
 			continue
 		}
 		if d.ProtocolType != "consumer" {

@@ -1,12 +1,14 @@
 package collect_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/collect"
@@ -99,5 +101,74 @@ func TestStalledBrokerCostsOnlyItsOwnValues(t *testing.T) {
 		if g := s.group(crowd.group(i)); (g.LagSeconds == nil) != (kafka.Fake.CoordinatorFor(g.Name) == stalled) {
 			t.Errorf("want only the stalled coordinator's groups unknown, got %+v", g)
 		}
+	}
+}
+
+func TestSlowOrThrottledFetchIsSearchedFor(t *testing.T) {
+	for reason, throttled := range map[string]bool{"fetch quota": true, "did not answer": false} {
+		t.Run(reason, func(t *testing.T) {
+			kafka := testbed.Fake(t)
+			crowd := newCrowd(kafka, 1, 1)
+			kafka.Fake.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+				kafka.Fake.KeepControl()
+				if !throttled {
+					return nil, nil, true
+				}
+				response := request.ResponseKind().(*kmsg.FetchResponse)
+				response.ThrottleMillis = 60_000
+				return response, nil, true
+			})
+			s := newProbe(t, kafka.Client, collect.Options{Timeout: 3 * time.Second}).sweep()
+			s.partition(crowd.group(0), crowd.topic, 0).isEstimatedSince(crowd.records[0].Timestamp, searchMargin, reason)
+		})
+	}
+}
+
+func TestClientWaitsAsLongAsTheCollector(t *testing.T) {
+	kafka := testbed.Fake(t)
+	for timeout, want := range map[time.Duration]time.Duration{
+		time.Millisecond: 10 * time.Second, time.Minute: 2*time.Minute + time.Second, time.Hour: 15 * time.Minute,
+	} {
+		if got := kafka.Client(collect.ClientOptions(timeout)...).OptValue(kgo.RequestTimeoutOverhead); got != want {
+			t.Errorf("with a time-out of %s the client waits %s, want %s", timeout, got, want)
+		}
+	}
+}
+
+func TestTopicThatIsListedOnlyOnTheSecondTry(t *testing.T) {
+	kafka := testbed.Fake(t)
+	crowd := newCrowd(kafka, 1, 1)
+	kafka.Join(crowd.group(0), kgo.ConsumeTopics(crowd.topic), kgo.MetadataMinAge(time.Hour), kgo.MetadataMaxAge(time.Hour))
+	probe := watch(t, kafka)
+	probe.await(crowd.group(0), 1, 1)
+
+	testbed.Eventually(t, func() error { // the member or a hedged request may take the fault instead
+		kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: crowd.topic, Err: kerr.LeaderNotAvailable})
+		s := probe.sweep()
+		s.partition(crowd.group(0), crowd.topic, 0).waitsSince(crowd.records[0].Timestamp, 1)
+		if g := s.group(crowd.group(0)); g.Complete || !strings.Contains(g.Reason, crowd.topic) {
+			return fmt.Errorf("got %+v, want it incomplete, as partitions may be missing", g)
+		}
+		return nil
+	})
+}
+
+func TestGroupVanishesOnlyWhenItsCoordinatorSaysSo(t *testing.T) {
+	kafka := testbed.Fake(t)
+	crowd := newCrowd(kafka, 1, 1)
+	probe := watch(t, kafka)
+	crowd.check(probe.sweep())
+	if _, err := kafka.Admin.DeleteGroup(t.Context(), crowd.group(0)); err != nil {
+		t.Fatal(err)
+	}
+
+	// Between two coordinators, no broker lists a group and none answers for it.
+	moving := kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeGroups}, Err: kerr.NotCoordinator, Count: -1})
+	if g := probe.sweep().group(crowd.group(0)); g.LagSeconds != nil || !strings.Contains(g.Reason, "coordinator") {
+		t.Errorf("got %+v, want it unknown", g)
+	}
+	moving.Remove()
+	if s := probe.sweep(); len(s.Groups)+len(s.Errors) > 0 {
+		t.Errorf("got %+v, want the deleted group gone", s.Snapshot)
 	}
 }

@@ -2,6 +2,7 @@ package collect
 
 import (
 	"context"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -12,6 +13,9 @@ const (
 	fetchBudget       = 8 << 20
 	concurrentFetches = 4
 )
+
+// errThrottled stands for the empty answer that a client over its quota gets.
+var errThrottled = errors.New("this client is over the broker's fetch quota")
 
 // fetchSpec is one partition's part of a fetch.
 type fetchSpec struct {
@@ -48,6 +52,9 @@ func (s *sweep) fetch(ctx context.Context, broker int32, isolation int8, specs [
 	}
 	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
 		return nil, err
+	}
+	if response.ThrottleMillis > 0 && len(response.Topics) == 0 {
+		return nil, errThrottled
 	}
 	answers := make([]*kmsg.FetchResponseTopicPartition, len(specs))
 	for _, t := range response.Topics {

@@ -29,8 +29,8 @@ type group struct {
 	commits    map[topicPartition]commit
 	commitsErr error
 
-	partitions   []topicPartition // the ones to report
-	hiddenTopics []string         // subscribed to, but their partitions cannot be listed
+	partitions  []topicPartition // the ones to report
+	hiddenTopic string           // why the partitions of a topic that it subscribes to cannot be listed
 }
 
 type commit struct {

@@ -45,7 +45,7 @@ func newProbe(t *testing.T, connect func(...kgo.Opt) *kgo.Client, options collec
 	if options.Timeout == 0 {
 		options.Timeout = busyMachine
 	}
-	p.Collector = collect.New(connect(append(collect.ClientOptions(), kgo.WithHooks(p))...), options)
+	p.Collector = collect.New(connect(append(collect.ClientOptions(options.Timeout), kgo.WithHooks(p))...), options)
 	return p
 }
 

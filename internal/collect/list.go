@@ -24,10 +24,15 @@ type listing struct {
 	groups   map[string]*group
 	gaps     []lag.Error // why groups may be missing
 	answered []int32
+	// A new cluster has no offsets topic, and so no coordinator to say that a group does not exist.
+	noOffsetsTopic bool
 }
 
 func (s *sweep) list(ctx context.Context, cluster *kmsg.MetadataResponse) listing {
 	l := listing{groups: map[string]*group{}, gaps: leaderlessOffsets(cluster)}
+	l.noOffsetsTopic = slices.ContainsFunc(cluster.Topics, func(t kmsg.MetadataResponseTopic) bool {
+		return t.ErrorCode == kerr.UnknownTopicOrPartition.Code
+	})
 	responses, errs := make([]*kmsg.ListGroupsResponse, len(cluster.Brokers)), make([]error, len(cluster.Brokers))
 	var asking sync.WaitGroup
 	for i, broker := range cluster.Brokers {
@@ -93,17 +98,20 @@ func (s *sweep) accountForUnlisted(ctx context.Context, l listing, loaded map[st
 			missing = append(missing, name)
 		}
 	}
-	denied := s.deniedGroups(ctx, l.answered, missing)
+	absences := s.whyAbsent(ctx, l.answered, missing)
 	for _, name := range missing {
 		g := &group{name: name, commitsErr: errUnlisted}
+		gone := errors.Is(absences[name], kerr.GroupIDNotFound)
 		if before := s.groups[name]; before != nil {
 			g.kind = before.kind
+		} else if l.noOffsetsTopic {
+			gone = true
 		}
 		switch {
-		case denied[name]:
+		case errors.Is(absences[name], kerr.GroupAuthorizationFailed):
 			g.commitsErr = kerr.GroupAuthorizationFailed
 			loaded[name] = g
-		case len(l.gaps) > 0:
+		case len(l.gaps) > 0 || !gone:
 			loaded[name] = g
 		case slices.Contains(named, name):
 			s.errors = append(s.errors, lag.Error{Group: name, Message: "no such group: run keepup lag with no name to list them"})
@@ -111,23 +119,32 @@ func (s *sweep) accountForUnlisted(ctx context.Context, l listing, loaded map[st
 	}
 }
 
-// deniedGroups tells a hidden group from an absent one. Any broker will do: it checks ACLs before it looks.
-func (s *sweep) deniedGroups(ctx context.Context, brokers []int32, names []string) map[string]bool {
-	denied := map[string]bool{}
+// whyAbsent tells which unlisted groups are denied and which do not exist. Only a group's coordinator
+// can say the latter, so every broker is asked; a group that none answers for has no coordinator just now.
+func (s *sweep) whyAbsent(ctx context.Context, brokers []int32, names []string) map[string]error {
 	if len(names) == 0 {
-		return denied
+		return nil
 	}
+	absences := map[string]error{}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
 	for _, broker := range brokers {
-		request := kmsg.NewPtrDescribeGroupsRequest()
-		request.Groups = names
-		response, err := ask[*kmsg.DescribeGroupsResponse](ctx, s, broker, request)
-		if err != nil {
-			continue
-		}
-		for _, described := range response.Groups {
-			denied[described.Group] = described.ErrorCode == kerr.GroupAuthorizationFailed.Code
-		}
-		break
+		asking.Go(func() {
+			request := kmsg.NewPtrDescribeGroupsRequest()
+			request.Groups = names
+			response, err := ask[*kmsg.DescribeGroupsResponse](ctx, s, broker, request)
+			if err != nil {
+				return
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, d := range response.Groups {
+				if code := classicErrorCode(d); code == kerr.GroupAuthorizationFailed.Code || code == kerr.GroupIDNotFound.Code {
+					absences[d.Group] = kerr.ErrorForCode(code)
+				}
+			}
+		})
 	}
-	return denied
+	asking.Wait()
+	return absences
 }

@@ -121,18 +121,20 @@ const (
 	readCommitted   int8 = 1
 )
 
-// loadBounds asks from low to high, so that the three are in order however the log moves.
+// loadBounds asks for the start first, so that it cannot pass the end. It asks for the last stable
+// offset after the end, or a record that arrived between the two would look like an open transaction.
 func (s *sweep) loadBounds(ctx context.Context, broker int32, logs []*partitionLog) {
 	list := func(when int64, isolation int8) map[*partitionLog]listedOffset {
 		return s.listOffsets(ctx, broker, logs, isolation, func(*partitionLog) int64 { return when })
 	}
-	starts, stables := list(earliest, readUncommitted), list(latest, readCommitted)
+	starts := list(earliest, readUncommitted)
 	asked := time.Now()
 	ends := list(latest, readUncommitted)
 	answered := time.Now()
+	stables := list(latest, readCommitted)
 	for _, l := range logs {
 		if l.err == nil {
-			l.bounds = &lag.Bounds{Start: starts[l].Offset, LastStable: stables[l].Offset, End: ends[l].Offset}
+			l.bounds = &lag.Bounds{Start: starts[l].Offset, LastStable: min(stables[l].Offset, ends[l].Offset), End: ends[l].Offset}
 			l.memory.timeline.Observe(l.bounds.End, asked, answered)
 		}
 	}

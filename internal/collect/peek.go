@@ -55,6 +55,11 @@ func findPartition(snapshot *lag.Snapshot, group, topic string, partition int32)
 			return g.Partitions[i], nil
 		}
 	}
+	for _, g := range snapshot.Groups {
+		if g.Reason != "" {
+			return lag.Partition{}, fmt.Errorf("group %q: %s", group, g.Reason)
+		}
+	}
 	for _, e := range snapshot.Errors {
 		if e.Group == group {
 			return lag.Partition{}, fmt.Errorf("group %q: %s", group, e.Message)

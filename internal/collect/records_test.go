@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/keepup-kafka/keepup/internal/collect"
+	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/testbed"
 )
 
@@ -316,4 +319,32 @@ func TestStuckConsumerIsReadOnceAndARecreatedTopicAgain(t *testing.T) {
 	kafka.Produce(records(topic, 0, 5, second)...)
 	kafka.Commit(group, topic, 2)
 	probe.sweep().partition(group, topic, 0).waitsSince(second, 3)
+}
+
+// afterListOffsets runs before the collector sees each answer about offsets.
+type afterListOffsets func()
+
+func (f afterListOffsets) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
+	if kmsg.Key(key) == kmsg.ListOffsets {
+		f()
+	}
+}
+
+func TestRecordThatArrivesDuringASweepIsNoOpenTransaction(t *testing.T) {
+	kafka := testbed.Kafka(t)
+	for arrivesAfter := range int32(3) {
+		topic, group := kafka.Topic(1), testbed.Name("group")
+		kafka.Commit(group, topic, 0)
+		var answers atomic.Int32
+		arrival := afterListOffsets(func() {
+			if answers.Add(1) == arrivesAfter+1 {
+				kafka.Produce(records(topic, 0, 1, ago(0))...)
+			}
+		})
+		connect := func(options ...kgo.Opt) *kgo.Client { return kafka.Client(append(options, kgo.WithHooks(arrival))...) }
+		p := newProbe(t, connect, collect.Options{Groups: lag.Select(group)}).sweep().partition(group, topic, 0)
+		if p.OpenTransaction || p.Precision != lag.Exact {
+			t.Errorf("after answer %d: got %s, open transaction %v", arrivesAfter+1, p, p.OpenTransaction)
+		}
+	}
 }

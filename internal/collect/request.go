@@ -29,15 +29,18 @@ func (e *stallError) Error() string {
 	return fmt.Sprintf("broker %d did not answer within %s", e.broker, e.timeout)
 }
 
+// fetchTimeout is longer than the others, as a fetch moves megabytes.
+func fetchTimeout(timeout time.Duration) time.Duration { return 2 * timeout }
+
 // ask sends one request to one broker.
 func ask[Response kmsg.Response](ctx context.Context, s *sweep, broker int32, request kmsg.Request) (Response, error) {
 	var none Response
 	if stall, ok := s.stalled.Load(broker); ok {
 		return none, stall.(error)
 	}
-	timeout := s.options.Timeout
-	if request.Key() == kmsg.Fetch.Int16() {
-		timeout *= 2 // it moves megabytes
+	timeout, fetching := s.options.Timeout, request.Key() == kmsg.Fetch.Int16()
+	if fetching {
+		timeout = fetchTimeout(timeout)
 	}
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -47,7 +50,9 @@ func ask[Response kmsg.Response](ctx context.Context, s *sweep, broker int32, re
 		return response.(Response), nil
 	case ctx.Err() == nil && timed.Err() != nil:
 		stall := &stallError{broker, timeout}
-		s.stalled.Store(broker, stall)
+		if !fetching { // a quota or a thin link slows only fetches, and the search can still answer
+			s.stalled.Store(broker, stall)
+		}
 		return none, stall
 	default:
 		return none, fmt.Errorf("broker %d: %w", broker, err)
@@ -112,7 +117,7 @@ func worthRetrying(err error) bool {
 		return refusal.Retriable || refusal == kerr.OffsetOutOfRange || refusal == kerr.GroupIDNotFound
 	}
 	_, stalled := errors.AsType[*stallError](err)
-	return err != nil && !stalled && !errors.Is(err, errNoLeader)
+	return err != nil && !stalled && !errors.Is(err, errNoLeader) && !errors.Is(err, errThrottled)
 }
 
 // pause waits before a repeat attempt, and reports whether to make it.

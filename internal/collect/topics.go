@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -85,7 +86,7 @@ func (s *sweep) choosePartitions(g *group) {
 				chosen[topicPartition{name, partition}] = true
 			}
 			if t.err != nil && !errors.Is(t.err, kerr.UnknownTopicOrPartition) {
-				g.hiddenTopics = append(g.hiddenTopics, name)
+				g.hiddenTopic = cmp.Or(g.hiddenTopic, fmt.Sprintf("topic %q: %s", name, explain(t.err)))
 			}
 		}
 	}
