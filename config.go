@@ -1,0 +1,138 @@
+package keepup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Config describes a consumer. Brokers, Group and Routes are required.
+// Every other zero value is a safe default, and never means unlimited.
+type Config struct {
+	Brokers []string // host:port
+	Group   string
+	Routes  []Route
+
+	// Concurrency is the most handler calls at once, over all routes. Default 64.
+	Concurrency int
+	Buffer      Buffer
+
+	// StartAt applies to a partition that the group has never committed. Default Earliest.
+	// A commit that retention has passed goes on from the oldest record left, and is reported as a LossEvent.
+	StartAt StartAt
+
+	// Protocol is the group protocol. Default ClassicProtocol.
+	Protocol Protocol
+	// Balancers are the assignors offered, in order of preference. Default cooperative-sticky.
+	// To join a running group of other clients, include the one that they use, such as kgo.RangeBalancer().
+	Balancers []kgo.GroupBalancer
+	// InstanceID makes the member static: a restart within the session
+	// time-out causes no rebalance, and its partitions wait for it.
+	InstanceID string
+
+	// CommitInterval is how often progress is saved, and so how much a crash repeats. Default 1s.
+	CommitInterval time.Duration
+	// DrainTimeout is how long running calls get when their partition moves or the consumer
+	// stops. Their contexts are then cancelled, and the next owner repeats them. Default 20s.
+	DrainTimeout time.Duration
+
+	// AppVersion goes into each commit's note, where a monitor reads a change as a deploy.
+	AppVersion string
+	// PrivateNotes keeps error text and keys out of the notes, which anyone who may describe the group can read.
+	PrivateNotes bool
+
+	// Logger defaults to slog.Default().
+	Logger    *slog.Logger
+	Observers []Observer
+
+	// Client holds franz-go options for TLS, SASL and tuning. New refuses those that
+	// choose what to consume, or how to commit or transact. The isolation level, offset
+	// resets, rebalance callbacks, acks and partitioner are always the library's own.
+	Client []kgo.Opt
+}
+
+// Buffer bounds the records that are fetched and not yet finished. Each partition gets an equal share.
+type Buffer struct {
+	// MaxRecords is where fetching stops. A partition can pass its share by one fetch. Default 100,000.
+	MaxRecords int
+	// MaxBytes counts keys, values, headers and about 200 bytes a record. It holds
+	// whatever a fetch brings, except that a partition always takes one record. Default 128 MiB.
+	MaxBytes int64
+}
+
+// StartAt is where a group begins in a partition that it has never committed.
+type StartAt int
+
+// The places to start.
+const (
+	Earliest StartAt = iota
+	Latest
+)
+
+// Protocol is a Kafka group protocol.
+type Protocol int
+
+// The group protocols.
+const (
+	ClassicProtocol  Protocol = iota
+	ConsumerProtocol          // KIP-848; brokers before Kafka 4.0 fall back to the classic one
+)
+
+const maxConcurrency = 1_000_000
+
+// withDefaults returns a checked copy with every zero value filled in.
+func (c Config) withDefaults() (Config, error) {
+	problems := []error{
+		notNegative("Concurrency", c.Concurrency),
+		notNegative("Buffer.MaxRecords", c.Buffer.MaxRecords), notNegative("Buffer.MaxBytes", c.Buffer.MaxBytes),
+		notNegative("CommitInterval", c.CommitInterval), notNegative("DrainTimeout", c.DrainTimeout),
+		require(len(c.Brokers) > 0 && !slices.Contains(c.Brokers, ""), "Brokers is empty or has an empty entry: give host:port addresses"),
+		require(c.Group != "", "Group is empty: name the consumer group"),
+		require(len(c.Routes) > 0, "Routes is empty: give a topic and its handler"),
+		require(c.Concurrency <= maxConcurrency, "Concurrency is above %d", maxConcurrency),
+		require(c.StartAt == Earliest || c.StartAt == Latest, "StartAt must be Earliest or Latest"),
+		require(c.Protocol == ClassicProtocol || c.Protocol == ConsumerProtocol, "Protocol must be ClassicProtocol or ConsumerProtocol"),
+	}
+	c.Concurrency = cmp.Or(c.Concurrency, 64)
+	c.Buffer = Buffer{cmp.Or(c.Buffer.MaxRecords, 100_000), cmp.Or(c.Buffer.MaxBytes, 128<<20)}
+	c.CommitInterval = cmp.Or(c.CommitInterval, time.Second)
+	c.DrainTimeout = cmp.Or(c.DrainTimeout, 20*time.Second)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if len(c.Balancers) == 0 {
+		c.Balancers = []kgo.GroupBalancer{kgo.CooperativeStickyBalancer()}
+	}
+	// Beside any other balancer, franz-go would stay on the classic protocol without a word.
+	serverSide := []string{"sticky", "cooperative-sticky", "range"}
+	problems = append(problems, require(c.Protocol != ConsumerProtocol || slices.Contains(serverSide, c.Balancers[0].ProtocolName()),
+		"ConsumerProtocol has no %q assignor: use a sticky or range balancer, or ClassicProtocol", c.Balancers[0].ProtocolName()))
+
+	c.Routes = slices.Clone(c.Routes)
+	for i, route := range c.Routes {
+		var routeProblems []error
+		c.Routes[i], routeProblems = route.withDefaults()
+		routeProblems = append(routeProblems, require(!slices.ContainsFunc(c.Routes[:i], func(r Route) bool { return r.Topic == route.Topic }),
+			"an earlier route has the same Topic: give each topic one route"))
+		for _, problem := range routeProblems {
+			if problem != nil {
+				problems = append(problems, fmt.Errorf("Routes[%d] (%q): %w", i, route.Topic, problem))
+			}
+		}
+	}
+	return c, errors.Join(problems...)
+}
+
+func require(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
+
+func notNegative[T int | int64 | float64 | time.Duration](field string, value T) error {
+	return require(value >= 0, "%s is %v: give a positive value, or 0 for the default", field, value)
+}

@@ -1,0 +1,234 @@
+package keepup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/keepup-kafka/keepup/internal/sched"
+	"github.com/keepup-kafka/keepup/internal/wire"
+)
+
+// Consumer is one member of a consumer group. Its methods are safe for concurrent use.
+type Consumer struct {
+	config          Config
+	routes          map[string]*route // by topic
+	observers       []Observer
+	observesSuccess bool
+	clock           clock
+	keySeed         maphash.Seed
+
+	// Set by Run before anything else starts.
+	values context.Context // Run's, without its cancellation
+	client *kgo.Client
+	fail   context.CancelCauseFunc
+
+	committer committer
+
+	// Locks are taken in this order: poller.gate, poller.polling, committer.mu, mu.
+	// No observer, handler or broker is called under mu.
+	mu         sync.Mutex
+	drained    *sync.Cond
+	scheduler  *sched.Scheduler[*kgo.Record]
+	partitions []*partition // every one that this member has ever owned
+	pool       pool
+	poller     poller
+	phase      phase
+	joined     bool
+	groupErr   error
+	// trustedUntil is when calls stop starting unless the process shows that it is awake.
+	trustedUntil sched.Time
+	trustFor     time.Duration
+}
+
+type task = sched.Task[*kgo.Record]
+
+type phase int
+
+const (
+	unstarted phase = iota
+	running
+	stopping
+	stopped
+)
+
+type route struct {
+	Route
+	queue      *sched.Route[*kgo.Record]
+	topicID    [16]byte
+	partitions map[int32]*partition
+
+	deadLetters        []*deadLetter
+	deadLettersWaiting chan struct{}
+
+	// What observers were last told.
+	toldPause     wire.PauseReason
+	toldBadDeploy bool
+}
+
+// New checks the config and returns a consumer. It makes no connection.
+func New(config Config) (*Consumer, error) {
+	config, err := config.withDefaults()
+	if err = errors.Join(err, checkClientOptions(config.Client)); err != nil {
+		return nil, fmt.Errorf("keepup: invalid config: %w", err)
+	}
+	c := &Consumer{
+		config: config, routes: map[string]*route{}, clock: clock{time.Now()}, keySeed: maphash.MakeSeed(),
+		scheduler:       sched.New[*kgo.Record](sched.Limits{Records: config.Buffer.MaxRecords, Bytes: config.Buffer.MaxBytes}, rand.Float64),
+		observers:       append([]Observer{logObserver(config.Logger.With("group", config.Group))}, config.Observers...),
+		observesSuccess: slices.ContainsFunc(config.Observers, func(o Observer) bool { return o.OnHandled != nil }),
+		committer:       committer{noteLimit: wire.MaxNoteSize, soon: make(chan struct{}, 1)},
+	}
+	c.drained = sync.NewCond(&c.mu)
+	c.pool.alarmAt = sched.Never
+	for _, r := range config.Routes {
+		c.routes[r.Topic] = &route{Route: r, queue: c.scheduler.AddRoute(r.policy()), partitions: map[int32]*partition{}, deadLettersWaiting: make(chan struct{}, 1)}
+	}
+	return c, nil
+}
+
+// exitGrace is how long Run waits for calls whose contexts it has cancelled.
+const exitGrace = time.Second
+
+// Run consumes until ctx is cancelled. It then lets running calls finish, commits,
+// leaves the group and returns nil. Handlers see ctx's values, but not its cancellation.
+//
+// It returns an error if it cannot start within 30 s: no broker answers, a topic is
+// missing, or a dead-letter topic cannot be made or used. Later it rides out every
+// fault except the deletion of a topic. A Consumer runs once.
+func (c *Consumer) Run(ctx context.Context) error {
+	c.mu.Lock()
+	first := c.phase == unstarted
+	c.phase = max(c.phase, running)
+	c.mu.Unlock()
+	if !first {
+		return errors.New("keepup: Run was called twice: make a new Consumer")
+	}
+	defer c.enter(stopped)
+
+	c.values = context.WithoutCancel(ctx)
+	live, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	c.fail = fail
+	clientLife, endClient := context.WithCancel(context.Background())
+	defer endClient()
+	if err := c.start(live, clientLife); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return fmt.Errorf("keepup: cannot start: %w", err)
+	}
+
+	// Commits, dead letters and the watch go on through the drain, so they have a context of their own.
+	background, stopBackground := context.WithCancel(c.values)
+	var helpers sync.WaitGroup
+	helpers.Go(func() { c.commitLoop(background) })
+	helpers.Go(func() { c.watch(background) })
+	for _, r := range c.routes {
+		helpers.Go(func() { c.writeDeadLetters(background, r) })
+	}
+	c.pollLoop(live)
+
+	c.mu.Lock()
+	c.phase = stopping
+	c.stopPool()
+	all := slices.Clone(c.partitions)
+	c.mu.Unlock()
+	c.handOver(all)
+	stopBackground()
+	helpers.Wait()
+	c.leave()
+	endClient() // or Close could wait on a broker that is gone
+	c.client.Close()
+	c.awaitWorkers()
+
+	if gone, ok := errors.AsType[*topicGoneError](context.Cause(live)); ok {
+		return fmt.Errorf("keepup: %w", gone)
+	}
+	return nil
+}
+
+// start joins the group only once the topics are known to be usable.
+func (c *Consumer) start(ctx, clientLife context.Context) (err error) {
+	if c.client, err = kgo.NewClient(c.clientOptions(clientLife)...); err != nil {
+		return err
+	}
+	if err := c.prepareTopics(ctx); err != nil {
+		c.client.Close()
+		return err
+	}
+	c.mu.Lock()
+	c.pool.alarm, c.pool.check = time.AfterFunc(sched.Never, c.onAlarm), time.AfterFunc(sched.Never, c.onSoloCheck)
+	c.trustFor = max(c.client.OptValue(kgo.SessionTimeout).(time.Duration)/2, 5*watchInterval)
+	c.trust()
+	c.mu.Unlock()
+	c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.routes))...)
+	return nil
+}
+
+func (c *Consumer) leave() {
+	ctx, cancel := context.WithTimeout(c.values, commitTimeout)
+	defer cancel()
+	if err := c.client.LeaveGroupContext(ctx); err != nil {
+		c.reportError(ErrorEvent{Err: fmt.Errorf("leave the group: %w", err)})
+	}
+}
+
+func (c *Consumer) awaitWorkers() {
+	exited := make(chan struct{})
+	go func() {
+		c.pool.exited.Wait()
+		close(exited)
+	}()
+	select {
+	case <-exited:
+	case <-time.After(exitGrace):
+	}
+}
+
+// signal wakes the reader of a channel with room for one, unless that is in hand already.
+func signal(channel chan<- struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Consumer) enter(phase phase) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.phase = phase
+}
+
+// Pause starts no more calls for these topics, or for all when none is named. Running calls
+// go on, fetching stops once the buffer is full, and the member stays in its group.
+func (c *Consumer) Pause(topics ...string) error { return c.setPaused(topics, true) }
+
+// Resume undoes Pause.
+func (c *Consumer) Resume(topics ...string) error { return c.setPaused(topics, false) }
+
+func (c *Consumer) setPaused(topics []string, paused bool) error {
+	for _, topic := range topics {
+		if c.routes[topic] == nil {
+			return fmt.Errorf("keepup: no route has the topic %q", topic)
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := c.clock.now()
+	for topic, r := range c.routes {
+		if len(topics) == 0 || slices.Contains(topics, topic) {
+			r.queue.SetPaused(now, paused)
+		}
+	}
+	c.offerWork(now)
+	return nil
+}

@@ -1,0 +1,84 @@
+// Package wire is all that the consumer library and the monitor share: the
+// note in a commit's metadata, and the headers of dead and replayed records.
+//
+// These are stored formats. docs/formats.md describes them, and testdata holds
+// fixtures that every later version must read.
+package wire
+
+import "time"
+
+// MaxNoteSize is the broker's default limit on commit metadata.
+const MaxNoteSize = 4096
+
+// Range is the offsets from From up to, and not including, To.
+type Range struct{ From, To int64 }
+
+// Note is what the library knows about a partition at one commit.
+type Note struct {
+	WrittenAt time.Time
+	Offset    int64 // the commit that it belongs to; with any other it means nothing
+
+	// Done holds offsets above the commit that need no more work, in order and apart.
+	// An encoded note may lack the highest; DoneCount counts them all.
+	Done      []Range
+	DoneCount int64
+
+	Blocked *Blocked
+	HotKey  *HotKey
+	Pause   *Pause
+
+	Running     int // calls in progress, in the whole process
+	Concurrency int
+	AppVersion  string
+}
+
+// BlockReason says why a record is not finishing.
+type BlockReason string
+
+// The reasons that this version writes.
+const (
+	Retrying          BlockReason = "retrying"
+	Stuck             BlockReason = "stuck" // the call has ignored its time-out
+	DeadLetterRefused BlockReason = "dead_letter_refused"
+)
+
+// Blocked is the partition's oldest record that is in trouble.
+type Blocked struct {
+	Reason   BlockReason
+	Offset   int64
+	Attempts int
+	Error    string
+}
+
+// HotKey is a key that holds most of the partition's buffer.
+type HotKey struct {
+	Key     string
+	Waiting int
+}
+
+// PauseReason says why a route is starting no calls.
+type PauseReason string
+
+// The reasons that this version writes.
+const (
+	Manual      PauseReason = "manual"
+	Unavailable PauseReason = "unavailable"
+	BreakerOpen PauseReason = "breaker_open"
+	BadDeploy   PauseReason = "bad_deploy"
+)
+
+// Pause is a deliberate stop.
+type Pause struct {
+	Reason PauseReason
+	Since  time.Time
+	Error  string
+}
+
+// Unfinished returns how many offsets from start up to end still need work.
+func (n *Note) Unfinished(start, end int64) int64 {
+	done := n.DoneCount
+	for _, r := range n.Done {
+		done -= max(0, min(r.To, start)-r.From) // retention has taken these out of the count already
+	}
+	return max(0, end-max(start, n.Offset)-done)
+}

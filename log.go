@@ -1,0 +1,107 @@
+package keepup
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+// logsPerSecond caps each message that can come once a record, so that an outage cannot flood the log.
+const logsPerSecond = 10
+
+// throttledLogger drops what is over the cap, and says how many with the next line of that message.
+type throttledLogger struct {
+	*slog.Logger
+	mu      sync.Mutex
+	windows map[string]*logWindow
+}
+
+type logWindow struct {
+	start           time.Time
+	logged, dropped int
+}
+
+func (l *throttledLogger) throttled(level slog.Level, message string, at TopicPartition, args ...any) {
+	l.mu.Lock()
+	w := l.windows[message]
+	if w == nil {
+		w = &logWindow{}
+		l.windows[message] = w
+	}
+	if now := time.Now(); now.Sub(w.start) >= time.Second {
+		w.start, w.logged = now, 0
+	}
+	if w.logged++; w.logged > logsPerSecond {
+		w.dropped++
+		l.mu.Unlock()
+		return
+	}
+	if w.dropped > 0 {
+		args, w.dropped = append(args, "similar_not_logged", w.dropped), 0
+	}
+	l.mu.Unlock()
+	if at.Topic != "" {
+		args = append([]any{"topic", at.Topic, "partition", at.Partition}, args...)
+	}
+	l.Log(context.Background(), level, message, args...)
+}
+
+// logObserver logs no key and no value.
+func logObserver(logger *slog.Logger) Observer {
+	log := &throttledLogger{Logger: logger, windows: map[string]*logWindow{}}
+	return Observer{
+		OnHandled: func(e HandledEvent) {
+			if panicked, ok := errors.AsType[*PanicError](e.Err); ok {
+				log.throttled(slog.LevelError, "handler panicked", e.TopicPartition, "offset", e.Offset, "error", e.Err, "stack", string(panicked.Stack))
+			} else if e.Outcome != OutcomeOK {
+				log.throttled(slog.LevelWarn, "record failed", e.TopicPartition, "offset", e.Offset, "attempt", e.Attempt, "outcome", e.Outcome, "error", e.Err)
+			}
+		},
+		OnDeadLetter: func(e DeadLetterEvent) {
+			if e.Err != nil {
+				log.throttled(slog.LevelError, "cannot write a dead letter; its key waits", e.TopicPartition, "offset", e.Offset, "dead_letter_topic", e.DeadLetterTopic, "error", e.Err)
+			} else {
+				log.throttled(slog.LevelWarn, "record dead-lettered", e.TopicPartition, "offset", e.Offset, "dead_letter_topic", e.DeadLetterTopic, "attempts", e.Attempts, "error", e.Cause)
+			}
+		},
+		OnPause: func(e PauseEvent) {
+			if e.Reason == "" {
+				log.Info("route resumed", "topic", e.Topic)
+			} else {
+				log.Warn("route paused", "topic", e.Topic, "reason", e.Reason, "error", e.Cause)
+			}
+		},
+		OnStuck: func(e StuckEvent) {
+			log.throttled(slog.LevelError, "handler is ignoring its time-out; its key waits", e.TopicPartition, "offset", e.Offset, "running", e.Running)
+		},
+		OnBadDeploy: func(e BadDeployEvent) {
+			if e.Ended {
+				log.Info("records decode again", "topic", e.Topic)
+			} else {
+				log.Error("nearly every record fails to decode: check the last deploy of this service and of the producer", "topic", e.Topic)
+			}
+		},
+		OnRebalance: func(e RebalanceEvent) {
+			log.Info("partitions "+string(e.Change), "partitions", e.Partitions)
+		},
+		OnCommit: func(e CommitEvent) {
+			if errors.Is(e.Err, kerr.RebalanceInProgress) {
+				log.Debug("commit put off by a rebalance")
+			} else if e.Err != nil {
+				log.throttled(slog.LevelWarn, "commit failed", TopicPartition{}, "error", e.Err)
+			}
+		},
+		OnLoss: func(e LossEvent) {
+			message := "retention removed records before they were handled"
+			if e.Truncated {
+				message = "the log ends before offsets already read; reading it again"
+			}
+			log.Error(message, "topic", e.Topic, "partition", e.Partition, "from", e.From, "to", e.To)
+		},
+		OnError: func(e ErrorEvent) { log.throttled(slog.LevelError, "Kafka error", e.TopicPartition, "error", e.Err) },
+	}
+}

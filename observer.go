@@ -1,0 +1,169 @@
+package keepup
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/sched"
+	"github.com/keepup-kafka/keepup/internal/wire"
+)
+
+// Observer hears what a consumer does. Every func is optional. They are called
+// from many goroutines and hold up the work that they report, so keep them quick.
+// They may call Health, Pause and Resume.
+type Observer struct {
+	OnHandled    func(HandledEvent)
+	OnDeadLetter func(DeadLetterEvent)
+	OnPause      func(PauseEvent)
+	OnStuck      func(StuckEvent)
+	OnBadDeploy  func(BadDeployEvent)
+	OnRebalance  func(RebalanceEvent)
+	OnCommit     func(CommitEvent)
+	OnLoss       func(LossEvent)
+	OnError      func(ErrorEvent)
+}
+
+// HandledEvent is one attempt at one record.
+type HandledEvent struct {
+	TopicPartition
+	Offset    int64
+	Timestamp time.Time // the record's
+	Attempt   int
+	Duration  time.Duration // of the call, which a batch's records share
+	Outcome   Outcome
+	Err       error
+}
+
+// Outcome is the kind of a handler's result.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeOK          Outcome = "ok"
+	OutcomeError       Outcome = "error" // also a time-out or a panic
+	OutcomePermanent   Outcome = "permanent"
+	OutcomeUndecodable Outcome = "undecodable"
+	OutcomeUnavailable Outcome = "unavailable"
+)
+
+var outcomes = [...]Outcome{
+	sched.Succeeded: OutcomeOK, sched.Failed: OutcomeError, sched.Permanent: OutcomePermanent,
+	sched.Undecodable: OutcomeUndecodable, sched.Unavailable: OutcomeUnavailable,
+}
+
+// DeadLetterEvent is one try at writing a dead letter.
+type DeadLetterEvent struct {
+	TopicPartition
+	Offset          int64
+	DeadLetterTopic string
+	Attempts        int
+	Cause           error // why the record failed
+	Err             error // nil once the broker has it; until then its key waits and the write is retried
+}
+
+// PauseEvent says that a route has paused, or with an empty Reason that it has resumed.
+// A pause of under 100 ms may go unreported.
+type PauseEvent struct {
+	Topic  string
+	Reason PauseReason
+	Cause  string // the latest error
+}
+
+// PauseReason says why a route is paused.
+type PauseReason string
+
+// The reasons for a pause.
+const (
+	PausedManually    = PauseReason(wire.Manual)
+	PausedUnavailable = PauseReason(wire.Unavailable)
+	PausedBreakerOpen = PauseReason(wire.BreakerOpen)
+	PausedBadDeploy   = PauseReason(wire.BadDeploy)
+)
+
+// StuckEvent is a call that has ignored its time-out for over a second.
+type StuckEvent struct {
+	TopicPartition
+	Offset  int64
+	Running time.Duration
+}
+
+// BadDeployEvent says that nearly every record of a topic fails to decode, or that this has ended.
+type BadDeployEvent struct {
+	Topic string
+	Ended bool
+}
+
+// RebalanceEvent is a change in the partitions that this member owns.
+type RebalanceEvent struct {
+	Change     Change
+	Partitions []TopicPartition
+}
+
+// Change is what happened to some partitions.
+type Change string
+
+// The changes.
+const (
+	Assigned Change = "assigned"
+	Revoked  Change = "revoked" // after a drain and a commit
+	Lost     Change = "lost"    // with neither, as the member had dropped out of its group
+)
+
+// CommitEvent is one commit request.
+type CommitEvent struct {
+	Offsets  map[TopicPartition]int64 // that the broker took
+	Duration time.Duration
+	Err      error
+}
+
+// LossEvent says that the broker no longer has the offsets from From up to To.
+type LossEvent struct {
+	TopicPartition
+	From, To int64
+	// Truncated: the log now ends before offsets that were read or committed, and is read again from
+	// From. Otherwise retention removed the offsets before the group had handled them.
+	Truncated bool
+}
+
+// ErrorEvent is trouble with the cluster that the consumer goes on through. Topic is empty when it concerns no one partition.
+type ErrorEvent struct {
+	TopicPartition
+	Err error
+}
+
+func notify[Event any](c *Consumer, pick func(*Observer) func(Event), events ...Event) {
+	for _, event := range events {
+		for i := range c.observers {
+			if observe := pick(&c.observers[i]); observe != nil {
+				observe(event)
+			}
+		}
+	}
+}
+
+func (c *Consumer) reportCall(call *call, duration time.Duration) {
+	for i, t := range call.tasks {
+		if outcome := call.results[i].Outcome; outcome != sched.NotRun {
+			notify(c, func(o *Observer) func(HandledEvent) { return o.OnHandled }, HandledEvent{
+				TopicPartition: call.partition.name, Offset: t.Offset, Timestamp: t.Record.Timestamp,
+				Attempt: t.Attempts + 1, Duration: duration, Outcome: outcomes[outcome], Err: call.errs[i],
+			})
+		}
+	}
+}
+
+func (c *Consumer) reportRebalance(change Change, partitions []TopicPartition) {
+	if len(partitions) > 0 {
+		slices.SortFunc(partitions, compareNames)
+		notify(c, func(o *Observer) func(RebalanceEvent) { return o.OnRebalance }, RebalanceEvent{change, partitions})
+	}
+}
+
+func (c *Consumer) reportError(event ErrorEvent) {
+	notify(c, func(o *Observer) func(ErrorEvent) { return o.OnError }, event)
+}
+
+func compareNames(a, b TopicPartition) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+}

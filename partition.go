@@ -1,0 +1,84 @@
+package keepup
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/keepup-kafka/keepup/internal/sched"
+	"github.com/keepup-kafka/keepup/internal/wire"
+)
+
+// TopicPartition names a partition.
+type TopicPartition struct {
+	Topic     string
+	Partition int32
+}
+
+// partition is one that this member owns or has owned. Consumer.mu guards what changes.
+type partition struct {
+	*sched.Partition[*kgo.Record]
+	name  TopicPartition
+	route *route
+
+	ownership   *ownership // the latest
+	fetchPaused bool       // in the client, where it outlives an ownership
+}
+
+func (p *partition) label() string { return fmt.Sprintf("%s/%d", p.name.Topic, p.name.Partition) }
+
+// ownership is one spell of holding a partition.
+type ownership struct {
+	ctx    context.Context // the parent of its calls' contexts
+	cancel context.CancelFunc
+	values context.Context
+	clock  clock
+
+	// The leader epoch of the records from epochFrom on. It lets the next owner notice a truncated log.
+	epoch     int32
+	epochFrom int64
+
+	saved     savedNote
+	fetchErr  error
+	commitErr error
+}
+
+// partitionOf returns nil for a topic with no route.
+func (c *Consumer) partitionOf(topic string, index int32) *partition {
+	r := c.routes[topic]
+	if r == nil {
+		return nil
+	}
+	p := r.partitions[index]
+	if p == nil {
+		p = &partition{name: TopicPartition{topic, index}, route: r}
+		p.Partition = r.queue.AddPartition(p)
+		r.partitions[index], c.partitions = p, append(c.partitions, p)
+	}
+	return p
+}
+
+func (c *Consumer) own(p *partition, start int64, done []wire.Range) {
+	c.disown(p)
+	ctx, cancel := context.WithCancel(c.values)
+	p.ownership = &ownership{ctx: ctx, cancel: cancel, values: c.values, clock: c.clock, epoch: -1, saved: savedNote{offset: -1}}
+	p.Own(start, done)
+}
+
+// disown drops a partition's records. Calls still running are cancelled, and their results will not count.
+func (c *Consumer) disown(p *partition) {
+	if p.Owned() {
+		p.Release()
+		p.ownership.cancel()
+		c.drained.Broadcast()
+	}
+}
+
+// epochAt returns the leader epoch to commit with an offset, or -1 if that is not known.
+func (p *partition) epochAt(offset int64) int32 {
+	if o := p.ownership; offset > o.epochFrom && offset <= p.Fetched() {
+		return o.epoch
+	}
+	return -1
+}

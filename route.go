@@ -1,0 +1,122 @@
+package keepup
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/sched"
+)
+
+// Route joins a topic to its handler, and says how its records run and fail.
+type Route struct {
+	Topic   string
+	Handler Handler // from Each or Batch
+
+	// Order defaults to ByKey.
+	Order Order
+	// Timeout ends each call's context. Default 30s. A call that goes on
+	// regardless is reported as a StuckEvent, and holds its key until it returns.
+	Timeout time.Duration
+	// BatchSize is the most records in one call of a Batch handler. Default 100.
+	BatchSize int
+	// RateLimit is the most records started per second in this process, retries included. Default none.
+	RateLimit float64
+
+	Retry   Retry
+	Breaker Breaker
+
+	// OnFailure is what becomes of a record that cannot succeed. Default DeadLetter.
+	OnFailure FailurePolicy
+	// OnBadDeploy is what happens once 18 of the last 20 records fail to decode. With
+	// DeadLetter, the default, they go on to OnFailure. With Block the route pauses,
+	// and tries again every Breaker.MaxWait. Either way there is a BadDeployEvent.
+	OnBadDeploy FailurePolicy
+	// DeadLetterTopic defaults to the topic's name followed by "-dlt". Run creates it if it is missing.
+	DeadLetterTopic string
+}
+
+// Order says which records of a partition wait for each other.
+type Order int
+
+// The orders.
+const (
+	ByKey       Order = iota // records with the same key; those with no key wait for none
+	ByPartition              // all of them
+	Unordered                // none
+)
+
+// FailurePolicy says what becomes of a record that keeps failing.
+type FailurePolicy int
+
+// The failure policies.
+const (
+	DeadLetter FailurePolicy = iota // write it to the dead-letter topic and go on
+	Block                           // retry it for ever, holding back only the records that wait for it
+)
+
+// Retry spaces out a record's attempts. Each wait is twice the one before, give or take a quarter.
+type Retry struct {
+	MaxAttempts int           // including the first; default 4
+	Backoff     time.Duration // the first wait; default 500ms
+	MaxBackoff  time.Duration // default 30s
+}
+
+// Breaker tells an outage from bad records. After a run of failed calls with no success
+// between them it opens, and the route runs one record at a time as a probe, moving
+// through keys and partitions. Only probes spend attempts, and the first success closes it.
+// Permanent errors and decode errors do not count.
+type Breaker struct {
+	Disabled bool
+	Failures int           // that open it; default Retry.MaxAttempts + 1, and at least 5, so that one bad record cannot
+	Wait     time.Duration // before the first probe, then doubling; default 1s
+	MaxWait  time.Duration // default 30s
+}
+
+// longestWait keeps every sum of times far from overflowing.
+const longestWait = 365 * 24 * time.Hour
+
+func (r Route) withDefaults() (Route, []error) {
+	problems := []error{
+		require(r.Topic != "", "Topic is empty"),
+		require(r.Handler.call != nil, "Handler is missing: make one with keepup.Each or keepup.Batch, from a decoder and a function"),
+		require(r.Order >= ByKey && r.Order <= Unordered, "Order must be ByKey, ByPartition or Unordered"),
+		require(r.OnFailure == DeadLetter || r.OnFailure == Block, "OnFailure must be DeadLetter or Block"),
+		require(r.OnBadDeploy == DeadLetter || r.OnBadDeploy == Block, "OnBadDeploy must be DeadLetter or Block"),
+		require(r.Topic == "" || r.DeadLetterTopic != r.Topic, "DeadLetterTopic is the topic itself, so a bad record would loop: name another"),
+		require(r.BatchSize <= 1 || r.Handler.batch, "BatchSize is set, but the handler takes one record: use keepup.Batch"),
+		require(r.RateLimit <= 0 || r.RateLimit >= 0.001, "RateLimit is below 0.001 records a second"),
+		require(max(r.Timeout, r.Retry.Backoff, r.Retry.MaxBackoff, r.Breaker.Wait, r.Breaker.MaxWait) <= longestWait, "a time-out or wait is over a year"),
+		notNegative("Timeout", r.Timeout), notNegative("BatchSize", r.BatchSize), notNegative("RateLimit", r.RateLimit),
+		notNegative("Retry.MaxAttempts", r.Retry.MaxAttempts), notNegative("Retry.Backoff", r.Retry.Backoff),
+		notNegative("Retry.MaxBackoff", r.Retry.MaxBackoff), notNegative("Breaker.Failures", r.Breaker.Failures),
+		notNegative("Breaker.Wait", r.Breaker.Wait), notNegative("Breaker.MaxWait", r.Breaker.MaxWait),
+	}
+	r.Timeout = cmp.Or(r.Timeout, 30*time.Second)
+	r.DeadLetterTopic = cmp.Or(r.DeadLetterTopic, r.Topic+"-dlt")
+	if r.BatchSize = cmp.Or(r.BatchSize, 100); !r.Handler.batch {
+		r.BatchSize = 1
+	}
+	r.Retry.MaxAttempts = cmp.Or(r.Retry.MaxAttempts, 4)
+	r.Retry.Backoff = cmp.Or(r.Retry.Backoff, 500*time.Millisecond)
+	r.Retry.MaxBackoff = cmp.Or(r.Retry.MaxBackoff, max(30*time.Second, r.Retry.Backoff))
+	r.Breaker.Failures = cmp.Or(r.Breaker.Failures, max(5, r.Retry.MaxAttempts+1))
+	r.Breaker.Wait = cmp.Or(r.Breaker.Wait, time.Second)
+	r.Breaker.MaxWait = cmp.Or(r.Breaker.MaxWait, max(30*time.Second, r.Breaker.Wait))
+	return r, problems
+}
+
+func (r *Route) policy() sched.Policy {
+	policy := sched.Policy{
+		BatchSize: r.BatchSize, Consecutive: r.Order == ByPartition,
+		MaxAttempts: r.Retry.MaxAttempts, Retry: sched.Backoff{First: r.Retry.Backoff, Max: r.Retry.MaxBackoff},
+		Block: r.OnFailure == Block, BlockBadDeploy: r.OnBadDeploy == Block,
+		Probe: sched.Backoff{First: r.Breaker.Wait, Max: r.Breaker.MaxWait},
+	}
+	if !r.Breaker.Disabled {
+		policy.BreakerFailures = r.Breaker.Failures
+	}
+	if r.RateLimit > 0 {
+		policy.Spacing = time.Duration(float64(time.Second) / r.RateLimit)
+	}
+	return policy
+}

@@ -1,0 +1,92 @@
+package keepup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	startTimeout = 30 * time.Second
+	// settleTime is how long a topic that is being created may look missing.
+	settleTime = 2 * time.Second
+)
+
+// prepareTopics finds at start-up what would otherwise be found at the first bad record.
+func (c *Consumer) prepareTopics(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for _, configured := range c.config.Routes {
+		r := c.routes[configured.Topic]
+		source, err := awaitTopic(ctx, c.client, r.Topic, settleTime)
+		if err == nil && !permits(source, kmsg.ACLOperationRead) {
+			err = errors.New("this client lacks the Read ACL on it")
+		}
+		if err != nil {
+			return fmt.Errorf("topic %q: %w", r.Topic, err)
+		}
+		r.topicID = source.TopicID
+		if r.OnFailure == Block {
+			continue
+		}
+		if err := c.prepareDeadLetterTopic(ctx, r, source); err != nil {
+			return fmt.Errorf("dead-letter topic %q: %w; mend that, name another in Route.DeadLetterTopic, or set Route.OnFailure to Block",
+				r.DeadLetterTopic, err)
+		}
+	}
+	return nil
+}
+
+var errNoSuchTopic = errors.New("it does not exist")
+
+// awaitTopic returns a topic's metadata, waiting so long for it to appear.
+func awaitTopic(ctx context.Context, client *kgo.Client, name string, patience time.Duration) (kmsg.MetadataResponseTopic, error) {
+	for started := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		request := &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}, IncludeTopicAuthorizedOperations: true}
+		response, err := request.RequestWith(ctx, client)
+		if err != nil || len(response.Topics) != 1 {
+			return kmsg.MetadataResponseTopic{}, fmt.Errorf("no answer from the brokers: %w", err)
+		}
+		topic := response.Topics[0]
+		switch err := kerr.ErrorForCode(topic.ErrorCode); {
+		case !kerr.IsRetriable(err):
+			return topic, err
+		case errors.Is(err, kerr.UnknownTopicOrPartition) && time.Since(started) >= patience:
+			return topic, errNoSuchTopic
+		}
+	}
+}
+
+// permits gives the benefit of the doubt to a broker that does not say.
+func permits(topic kmsg.MetadataResponseTopic, operation kmsg.ACLOperation) bool {
+	return topic.AuthorizedOperations <= 0 || topic.AuthorizedOperations&(1<<operation) != 0
+}
+
+// topicGoneError ends Run: a client never reads a second topic of the same name.
+type topicGoneError struct{ topic string }
+
+func (e *topicGoneError) Error() string {
+	return fmt.Sprintf("topic %q was deleted: once it exists again, start a new Consumer", e.topic)
+}
+
+func (c *Consumer) checkTopicExists(ctx context.Context, r *route) {
+	if r == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*settleTime)
+	defer cancel()
+	topic, err := awaitTopic(ctx, c.client, r.Topic, settleTime)
+	if errors.Is(err, errNoSuchTopic) || err == nil && topic.TopicID != r.topicID {
+		c.mu.Lock()
+		for _, p := range r.partitions {
+			c.disown(p) // its offsets must not be committed to a new topic of that name
+		}
+		c.mu.Unlock()
+		c.fail(&topicGoneError{r.Topic})
+	}
+}
