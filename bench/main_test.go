@@ -19,7 +19,7 @@ import (
 // roleVariable makes the test binary play one part in a benchmark, as a process of its own.
 const roleVariable = "KEEPUP_BENCH_ROLE"
 
-var roles = map[string]func(args []string) error{"meter": meter}
+var roles = map[string]func(args []string) error{"meter": meter, "consumer": playConsumer}
 
 func TestMain(m *testing.M) {
 	if role := os.Getenv(roleVariable); role != "" {
