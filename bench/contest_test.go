@@ -9,8 +9,11 @@ import (
 	"github.com/keepup-kafka/keepup/internal/testbed"
 )
 
-func startBroker(b *testing.B) *testbed.Cluster {
-	kafka := testbed.Dedicated(b, testbed.ApacheOptions{Heap: "1g", Optimized: true})
+// An optimized broker serves a backlog faster, but its compiler takes a core for minutes under small requests.
+const optimized, quickToWarm = true, false
+
+func startBroker(b *testing.B, fullCompiler bool) *testbed.Cluster {
+	kafka := testbed.Dedicated(b, testbed.ApacheOptions{Heap: "1g", Optimized: fullCompiler})
 	// The first commit creates the offsets topic, which no contender should wait for.
 	kafka.Commit(testbed.Name("group"), kafka.Topic(1), 0)
 	return kafka

@@ -10,7 +10,7 @@ import (
 
 // BenchmarkEmptyHandler measures what each client itself costs, on 100-byte records.
 func BenchmarkEmptyHandler(b *testing.B) {
-	kafka := startBroker(b)
+	kafka := startBroker(b, optimized)
 	// The slower a client, the fewer records it needs for a run of some seconds.
 	large := lazyBacklog(b, kafka, 4_000_000, uniformKeys)
 	medium := lazyBacklog(b, kafka, 600_000, uniformKeys)

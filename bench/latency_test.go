@@ -12,18 +12,18 @@ import (
 )
 
 const (
-	latencyInterval = 2 * time.Millisecond
+	latencyInterval = 5 * time.Millisecond
 	latencyWarmUp   = 30_000
-	latencyLeadIn   = 250 // paced and not timed, while the warm-up's burst dies down
-	latencySamples  = 1_500
+	latencyLeadIn   = 100 // paced and not timed, while the warm-up's burst dies down
+	latencySamples  = 1_000
 )
 
 // BenchmarkLatency times each record from the producer's call to the handler's, at low load.
 // The broker's own tail varies by milliseconds from run to run, so a bare franz-go loop
 // reads the same records at the same time, and each round is compared with that.
 func BenchmarkLatency(b *testing.B) {
-	kafka := startBroker(b)
-	timeBesideBareLoop(b, kafka, franzGo, latencyInterval/2, scaled(b, 8_000)) // the broker compiles its path for small requests
+	kafka := startBroker(b, quickToWarm)
+	timeBesideBareLoop(b, kafka, franzGo, latencyInterval/5, scaled(b, 6_000)) // the broker compiles its path for small requests
 	standings := contest(b, []entry{
 		{contender: keepupLibrary, rounds: 5},
 		{contender: franzGo, rounds: 1}, // against itself, which shows the noise

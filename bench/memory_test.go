@@ -14,7 +14,7 @@ func BenchmarkMemory(b *testing.B) {
 	if !selected(b, keepupLibrary) {
 		b.Skipf("%s leaves out %s", onlyVariable, keepupLibrary)
 	}
-	kafka := startBroker(b)
+	kafka := startBroker(b, optimized)
 	rows := [][]string{{"records", "backlog MB", "peak MB", "records/s"}}
 	var peaks []float64
 	for _, count := range []int{scaled(b, records), scaled(b, 10*records)} {

@@ -18,7 +18,7 @@ const (
 // BenchmarkSlowHandler drains a backlog through a handler that waits 10 ms.
 // The plain clients run a goroutine per partition, the most that keeps keys in order.
 func BenchmarkSlowHandler(b *testing.B) {
-	kafka := startBroker(b)
+	kafka := startBroker(b, optimized)
 	b.Run("uniform", func(b *testing.B) {
 		// A goroutine per partition would need seven minutes for the large one.
 		large, small := lazyBacklog(b, kafka, 500_000, uniformKeys), lazyBacklog(b, kafka, 3_000, roundRobinKeys())
