@@ -1,0 +1,127 @@
+// Package keepupotel traces a keepup handler with OpenTelemetry, continuing the producer's trace.
+//
+//	keepup.Each(keepup.JSON, keepupotel.Each(keepupotel.Config{}, ship))
+package keepupotel
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/keepup-kafka/keepup"
+)
+
+// Config chooses the tracer and the header format.
+type Config struct {
+	// TracerProvider defaults to the global one.
+	TracerProvider trace.TracerProvider
+	// Propagator defaults to W3C trace context and baggage. The global one would read nothing unless it had been set.
+	Propagator propagation.TextMapPropagator
+	// Group, if set, is recorded as messaging.consumer.group.name.
+	Group string
+}
+
+// Each gives every attempt at a record a span, as a child of the span that produced it. Keys and values are not recorded.
+func Each[T any](config Config, handle func(context.Context, keepup.Message[T]) error) func(context.Context, keepup.Message[T]) error {
+	t := newTracer(config)
+	return func(ctx context.Context, m keepup.Message[T]) error {
+		ctx = t.propagator.Extract(ctx, carrier(m.Headers))
+		return t.run(ctx, m.Topic, m.Partition, func(ctx context.Context) error { return handle(ctx, m) },
+			trace.WithAttributes(attribute.Int64("messaging.kafka.offset", m.Offset), attribute.Int("keepup.attempt", m.Attempt)))
+	}
+}
+
+// Batch gives every call a span. A span has one parent, so it links to those that produced its records.
+func Batch[T any](config Config, handle func(context.Context, []keepup.Message[T]) error) func(context.Context, []keepup.Message[T]) error {
+	t := newTracer(config)
+	return func(ctx context.Context, batch []keepup.Message[T]) error {
+		if len(batch) == 0 {
+			return handle(ctx, batch)
+		}
+		var links []trace.Link
+		for _, m := range batch {
+			producer := t.propagator.Extract(context.Background(), carrier(m.Headers))
+			if link := trace.LinkFromContext(producer, attribute.Int64("messaging.kafka.offset", m.Offset)); link.SpanContext.IsValid() {
+				links = append(links, link)
+			}
+		}
+		return t.run(ctx, batch[0].Topic, batch[0].Partition, func(ctx context.Context) error { return handle(ctx, batch) },
+			trace.WithLinks(links...), trace.WithAttributes(attribute.Int("messaging.batch.message_count", len(batch))))
+	}
+}
+
+type tracer struct {
+	trace.Tracer
+	propagator propagation.TextMapPropagator
+	common     trace.SpanStartOption
+}
+
+func newTracer(config Config) tracer {
+	if config.TracerProvider == nil {
+		config.TracerProvider = otel.GetTracerProvider()
+	}
+	if config.Propagator == nil {
+		config.Propagator = propagation.NewCompositeTextMapPropagator(propagation.TraceContext{}, propagation.Baggage{})
+	}
+	common := []attribute.KeyValue{
+		attribute.String("messaging.system", "kafka"),
+		attribute.String("messaging.operation.name", "process"), attribute.String("messaging.operation.type", "process"),
+	}
+	if config.Group != "" {
+		common = append(common, attribute.String("messaging.consumer.group.name", config.Group))
+	}
+	return tracer{config.TracerProvider.Tracer("github.com/keepup-kafka/keepup/keepupotel"), config.Propagator, trace.WithAttributes(common...)}
+}
+
+func (t tracer) run(ctx context.Context, topic string, partition int32, call func(context.Context) error, options ...trace.SpanStartOption) error {
+	// What a record with no trace would inherit is the span around Run, which lasts for ever.
+	if !trace.SpanContextFromContext(ctx).IsRemote() {
+		options = append(options, trace.WithNewRoot())
+	}
+	ctx, span := t.Start(ctx, "process "+topic, append(options, t.common, trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
+		attribute.String("messaging.destination.name", topic), attribute.String("messaging.destination.partition.id", strconv.Itoa(int(partition))),
+	))...)
+	defer span.End()
+	returned := false
+	defer func() {
+		if !returned {
+			span.SetStatus(codes.Error, "the handler panicked")
+		}
+	}()
+	err := call(ctx)
+	if returned = true; err != nil {
+		span.RecordError(err)
+		span.SetStatus(codes.Error, fmt.Sprint(err))
+	}
+	return err
+}
+
+// carrier reads a record's headers, the last of a name winning.
+type carrier []kgo.RecordHeader
+
+func (c carrier) Get(key string) (value string) {
+	for _, header := range c {
+		if strings.EqualFold(header.Key, key) {
+			value = string(header.Value)
+		}
+	}
+	return value
+}
+
+func (c carrier) Keys() (keys []string) {
+	for _, header := range c {
+		keys = append(keys, header.Key)
+	}
+	return keys
+}
+
+// Set is never called: this package only extracts.
+func (carrier) Set(string, string) {}

@@ -1,0 +1,93 @@
+package keepupotel_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/otel/baggage"
+	"go.opentelemetry.io/otel/codes"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/keepup-kafka/keepup"
+	"github.com/keepup-kafka/keepup/internal/testbed"
+	"github.com/keepup-kafka/keepup/keepupotel"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+const traceID, spanID = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
+
+var traced = []kgo.RecordHeader{
+	{Key: "traceparent", Value: []byte("00-" + traceID + "-" + spanID + "-01")}, {Key: "baggage", Value: []byte("tenant=7")},
+}
+
+func recorder() (*tracetest.SpanRecorder, keepupotel.Config) {
+	spans := tracetest.NewSpanRecorder()
+	return spans, keepupotel.Config{TracerProvider: sdk.NewTracerProvider(sdk.WithSpanProcessor(spans))}
+}
+
+func TestEachAttemptContinuesTheProducersTrace(t *testing.T) {
+	kafka := testbed.Kafka(t)
+	topic := kafka.Topic(1)
+	kafka.Produce(&kgo.Record{Topic: topic, Headers: traced}, &kgo.Record{Topic: topic})
+	spans, config := recorder()
+	handle := keepupotel.Each(config, func(ctx context.Context, m keepup.Message[[]byte]) error {
+		switch {
+		case m.Offset == 0 && baggage.FromContext(ctx).Member("tenant").Value() != "7":
+			t.Error("the baggage is missing")
+		case m.Offset == 0 && m.Attempt == 1:
+			return errors.New("not yet")
+		case m.Offset == 0 && m.Attempt == 2:
+			panic("boom")
+		}
+		return nil
+	})
+	consumer, err := keepup.New(keepup.Config{Brokers: kafka.Brokers, Group: testbed.Name("group"), Logger: slog.New(slog.DiscardHandler),
+		Routes: []keepup.Route{{Topic: topic, Order: keepup.ByPartition, Retry: keepup.Retry{Backoff: time.Millisecond}, Handler: keepup.Each(keepup.Raw, handle)}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, service := config.TracerProvider.Tracer("main").Start(t.Context(), "service")
+	stopped := make(chan error)
+	go func() { stopped <- consumer.Run(ctx) }()
+	t.Cleanup(func() {
+		defer service.End()
+		if err := <-stopped; err != nil {
+			t.Error(err)
+		}
+	})
+	testbed.Eventually(t, func() error {
+		if n := len(spans.Ended()); n < 4 {
+			return fmt.Errorf("%d spans", n)
+		}
+		return nil
+	})
+
+	for i, span := range spans.Ended() {
+		continued := span.SpanContext().TraceID().String() == traceID && span.Parent().SpanID().String() == spanID
+		if continued != (i < 3) || span.Parent().IsValid() != continued || (span.Status().Code == codes.Error) != (i < 2) ||
+			span.Name() != "process "+topic || span.SpanKind() != trace.SpanKindConsumer {
+			t.Errorf("span %d: %s, parent %v, status %v", i, span.Name(), span.Parent(), span.Status())
+		}
+	}
+}
+
+func TestBatchLinksToItsProducers(t *testing.T) {
+	spans, config := recorder()
+	failure := keepup.BatchError{1: errors.New("bad")}
+	err := keepupotel.Batch(config, func(context.Context, []keepup.Message[int]) error { return failure })(
+		t.Context(), []keepup.Message[int]{{Topic: "orders", Headers: traced}, {Topic: "orders"}})
+
+	span := spans.Ended()[0]
+	if _, same := errors.AsType[keepup.BatchError](err); !same || len(span.Links()) != 1 ||
+		span.Links()[0].SpanContext.SpanID().String() != spanID || span.Status().Code != codes.Error {
+		t.Errorf("got %v, links %v, status %v", err, span.Links(), span.Status())
+	}
+}
