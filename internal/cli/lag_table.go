@@ -150,6 +150,9 @@ func (t *lagTable) addPartition(p *lag.Partition) {
 	if p.MaybeMarker {
 		notes = append(notes, "the one offset left may be a transaction marker, in which case there is no lag")
 	}
+	if p.UnfinishedOffsets != nil && *p.UnfinishedOffsets < *p.LagOffsets {
+		details = append(details, show.Number(*p.LagOffsets-*p.UnfinishedOffsets)+" later offsets already done")
+	}
 	if p.OpenTransaction {
 		details = append(details, "waiting on an open transaction")
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -45,7 +46,7 @@ func membership(g *lag.Group) string {
 
 // offsetsLeft returns a partition's offsets left, and whether that is only the most that there can be.
 func offsetsLeft(p *lag.Partition) (left int64, atMost bool) {
-	return *p.LagOffsets, p.Committed == nil && *p.LagOffsets > 0
+	return *cmp.Or(p.UnfinishedOffsets, p.LagOffsets), p.Committed == nil && *p.LagOffsets > 0
 }
 
 func leftText(p *lag.Partition) string {

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 // unbatchedInFlight is how many one-group requests are pipelined to a broker older than Kafka 3.0.
@@ -82,7 +84,7 @@ func (s *sweep) fetchOffsets(ctx context.Context, broker int32, groups []*group)
 func (g *group) addCommit(topic string, p kmsg.OffsetFetchResponseGroupTopicPartition) {
 	if p.Offset >= 0 || p.ErrorCode != 0 {
 		g.commits[topicPartition{topic, p.Partition}] = commit{
-			position: lag.Position{Commit: p.Offset},
+			position: lag.Position{Commit: p.Offset, Note: wire.DecodeNote(*cmp.Or(p.Metadata, new("")), p.Offset)},
 			err:      kerr.ErrorForCode(p.ErrorCode),
 		}
 	}

@@ -3,6 +3,8 @@ package lag
 import (
 	"cmp"
 	"time"
+
+	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 // ClockSlack is how far a producer's clock may differ from ours before its timestamps are distrusted.
@@ -15,7 +17,8 @@ type Bounds struct {
 
 // Position is what the broker holds about one group in one partition.
 type Position struct {
-	Commit   int64 // negative when there is none; the start offset for a share group
+	Note     *wire.Note // from the commit's metadata, for a group on our library
+	Commit   int64      // negative when there is none; the start offset for a share group
 	Share    bool
 	ShareLag int64 // as the broker counts it; negative when it does not
 }
@@ -79,6 +82,9 @@ func (p *Partition) Measure(e Evidence) {
 	default:
 		p.LagOffsets = nil
 		p.SetUnknown("the broker gives no lag for this share group yet")
+	}
+	if note := e.Position.Note; note != nil && p.LagOffsets != nil {
+		p.UnfinishedOffsets = new(min(*p.LagOffsets, note.Unfinished(log.Start, log.End)))
 	}
 }
 

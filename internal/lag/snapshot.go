@@ -69,6 +69,8 @@ type Partition struct {
 	Reason       string    `json:"reason,omitempty"`
 	Owner        *Owner    `json:"owner"`
 
+	// UnfinishedOffsets is LagOffsets less the work done out of order. Only groups on our library have it.
+	UnfinishedOffsets *int64 `json:"unfinished_offsets,omitempty"`
 	// WaitingOffset is the record that the group is waiting on, when that record was read.
 	WaitingOffset *int64 `json:"waiting_offset,omitempty"`
 	// Abandoned: the group is live and no longer subscribes to the topic.
