@@ -56,6 +56,16 @@ linters:
             - github.com/keepup-kafka/keepup/internal/records$
             - github.com/keepup-kafka/keepup/internal/show$
             - github.com/keepup-kafka/keepup/internal/wire$
+        library: # a program that imports only the root package compiles franz-go and little else
+          list-mode: strict
+          files: ["${config-path}/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/twmb/franz-go/pkg/kerr$
+            - github.com/twmb/franz-go/pkg/kgo$
+            - github.com/twmb/franz-go/pkg/kmsg$
+            - github.com/keepup-kafka/keepup/internal/sched$
+            - github.com/keepup-kafka/keepup/internal/wire$
         top:
           files: ["$all", "!**/cmd/keepup/*.go", "!$test"]
           deny:

@@ -3,6 +3,7 @@ package keepup
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"reflect"
 	"slices"
@@ -12,43 +13,42 @@ import (
 )
 
 // checkClientOptions refuses what would break a guarantee and cannot simply be overridden.
+// franz-go itself refuses a share group or fixed partitions beside a group.
 func checkClientOptions(options []kgo.Opt) error {
 	if slices.ContainsFunc(options, func(option kgo.Opt) bool { return option == nil }) {
-		return errors.New("Client holds a nil option") //nolint:staticcheck // it starts with a field's name
+		return errors.New("in Client: a nil option")
 	}
-	// An option can be read only from a client, so each goes into one that cannot connect.
+	// An option can be read only from a client, so they go into one that cannot connect.
 	offline := kgo.Dialer(func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed })
-	problems := []error{}
+	probe := []kgo.Opt{offline, kgo.DisableClientMetrics(), kgo.ConsumerGroup(probeGroup), kgo.Balancers(probeBalancer)}
 	for _, option := range options {
-		probe := []kgo.Opt{option, offline, kgo.DisableClientMetrics()}
 		switch option.(type) {
-		case kgo.GroupOpt:
-			probe = append([]kgo.Opt{kgo.ConsumerGroup(probeGroup)}, probe...)
-		case kgo.ConsumerOpt, kgo.ProducerOpt:
-		default:
-			continue // these are all allowed, and a hook among them must see only the real client
+		case kgo.GroupOpt, kgo.ConsumerOpt, kgo.ProducerOpt: // the rest are all allowed, and a hook must see only the real client
+			probe = append(probe, option)
 		}
-		client, err := kgo.NewClient(probe...)
-		if err != nil {
-			continue // it may depend on another option; Run reports what is wrong with the whole
-		}
-		for _, rule := range refusedOptions {
-			value := reflect.ValueOf(client.OptValue(rule.option))
-			set := value.IsValid() && !value.IsZero() && value.String() != probeGroup
-			problems = append(problems, require(!set, "Client sets kgo.%s: %s", rule.option, rule.instead))
-		}
-		client.Close()
+	}
+	client, err := kgo.NewClient(probe...)
+	if err != nil {
+		return fmt.Errorf("in Client: %w", err)
+	}
+	defer client.Close()
+	balancers := client.OptValue(kgo.Balancers).([]kgo.GroupBalancer)
+	problems := []error{require(len(balancers) == 1 && balancers[0] == probeBalancer, "Client sets kgo.Balancers: use Config.Balancers")}
+	for _, rule := range refusedOptions {
+		value := reflect.ValueOf(client.OptValue(rule.option))
+		set := value.IsValid() && !value.IsZero() && value.String() != probeGroup
+		problems = append(problems, require(!set, "Client sets kgo.%s: %s", rule.option, rule.instead))
 	}
 	return errors.Join(problems...)
 }
+
+var probeBalancer = kgo.CooperativeStickyBalancer()
 
 const probeGroup = "keepup-option-probe"
 
 var refusedOptions = []struct{ option, instead string }{
 	{"ConsumerGroup", "use Config.Group"},
-	{"ShareGroup", "share groups keep no order; use Config.Group"},
 	{"ConsumeTopics", "use Config.Routes"},
-	{"ConsumePartitions", "use Config.Routes"},
 	{"ConsumeRegex", "use Config.Routes"},
 	{"InstanceID", "use Config.InstanceID"},
 	{"ServerSideBalancer", "use Config.Protocol"},

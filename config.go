@@ -103,6 +103,9 @@ func (c Config) withDefaults() (Config, error) {
 	c.CommitInterval = cmp.Or(c.CommitInterval, time.Second)
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 20*time.Second)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if slices.ContainsFunc(c.Balancers, func(b kgo.GroupBalancer) bool { return b == nil }) {
+		problems, c.Balancers = append(problems, require(false, "Balancers holds a nil balancer")), nil
+	}
 	if len(c.Balancers) == 0 {
 		c.Balancers = []kgo.GroupBalancer{kgo.CooperativeStickyBalancer()}
 	}
@@ -119,7 +122,7 @@ func (c Config) withDefaults() (Config, error) {
 			"an earlier route has the same Topic: give each topic one route"))
 		for _, problem := range routeProblems {
 			if problem != nil {
-				problems = append(problems, fmt.Errorf("Routes[%d] (%q): %w", i, route.Topic, problem))
+				problems = append(problems, fmt.Errorf("in Routes[%d] (%q): %w", i, route.Topic, problem))
 			}
 		}
 	}

@@ -132,6 +132,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { c.commitLoop(background) })
 	helpers.Go(func() { c.watch(background) })
+	helpers.Go(func() { c.watchTopics(live) })
 	for _, r := range c.routes {
 		helpers.Go(func() { c.writeDeadLetters(background, r) })
 	}

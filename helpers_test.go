@@ -191,9 +191,9 @@ func (m *member) awaitOwning(n int) keepup.Health {
 	return m.awaitHealth(fmt.Sprint(n, " partitions"), func(h keepup.Health) bool { return h.Ready && len(h.Partitions) == n })
 }
 
-func (m *member) awaitProblem(text string) keepup.Health {
+func (m *member) awaitProblem(text string) {
 	m.t.Helper()
-	return m.awaitHealth(text, func(h keepup.Health) bool { return strings.Contains(strings.Join(h.Problems, "\n"), text) })
+	m.awaitHealth(text, func(h keepup.Health) bool { return strings.Contains(strings.Join(h.Problems, "\n"), text) })
 }
 
 func (s *stage) journal() (calls, handled []message) {

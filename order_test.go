@@ -192,7 +192,7 @@ func TestShutdownFinishesRunningWorkAndLeavesNothingBehind(t *testing.T) {
 	s.send(0, "a", "a", "b")
 	before := goleak.IgnoreCurrent()
 	gate := newGate(t)
-	m := s.run(s.config(s.route(func(ctx context.Context, m message) error {
+	m := s.run(s.config(s.route(func(ctx context.Context, _ message) error {
 		if deadline, _ := ctx.Deadline(); ctx.Value(runKey{}) != "from Run" || time.Until(deadline) > 30*time.Second {
 			t.Errorf("the context has value %v and deadline %s", ctx.Value(runKey{}), deadline)
 		}

@@ -73,7 +73,7 @@ func (c *Consumer) pollOnce(ctx context.Context) {
 		}
 	}
 	c.pauseFullPartitions()
-	c.receive(ctx, c.client.PollFetches(poll))
+	c.receive(c.client.PollFetches(poll))
 }
 
 func (c *Consumer) pauseFullPartitions() {

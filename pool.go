@@ -1,6 +1,7 @@
 package keepup
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -150,6 +151,9 @@ func (c *Consumer) take(w *worker, now sched.Time) bool {
 		w.tasks = c.scheduler.Take(now, w.tasks)
 	}
 	if len(w.tasks) == 0 {
+		if c.poller.sated && slices.ContainsFunc(c.partitions, (*partition).Hungry) {
+			c.poller.interrupt() // all that was left of a backlog turned out to wait for its keys
+		}
 		return false
 	}
 	if p.solo {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/maphash"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/keepup-kafka/keepup/internal/sched"
@@ -23,7 +22,7 @@ func (r rewinds) add(p *partition) {
 }
 
 // receive buffers one poll's records.
-func (c *Consumer) receive(ctx context.Context, fetches kgo.Fetches) {
+func (c *Consumer) receive(fetches kgo.Fetches) {
 	again, stamp := rewinds{}, c.poller.decoded.Load()
 	fetches.EachPartition(func(f kgo.FetchTopicPartition) {
 		// What follows a rewind in the same poll is no longer the next thing in the log.
@@ -34,7 +33,7 @@ func (c *Consumer) receive(ctx context.Context, fetches kgo.Fetches) {
 			c.buffer(f, stamp, again)
 		}
 		if f.Err != nil {
-			c.onFetchError(ctx, TopicPartition{f.Topic, f.Partition}, f.Err, again)
+			c.onFetchError(TopicPartition{f.Topic, f.Partition}, f.Err, again)
 		}
 	})
 	c.client.SetOffsets(again)
@@ -113,7 +112,7 @@ func (c *Consumer) restart(p *partition, cutTo int64, again rewinds) *LossEvent 
 	return loss
 }
 
-func (c *Consumer) onFetchError(ctx context.Context, name TopicPartition, err error, again rewinds) {
+func (c *Consumer) onFetchError(name TopicPartition, err error, again rewinds) {
 	if errors.Is(err, context.Canceled) && name.Topic == "" {
 		return // the poll was interrupted
 	}
@@ -139,7 +138,4 @@ func (c *Consumer) onFetchError(ctx context.Context, name TopicPartition, err er
 		return
 	}
 	c.reportError(ErrorEvent{TopicPartition: name, Err: fmt.Errorf("consume: %w", err)})
-	if errors.Is(err, kerr.UnknownTopicID) || errors.Is(err, kerr.UnknownTopicOrPartition) {
-		c.checkTopicExists(ctx, c.routes[name.Topic])
-	}
 }

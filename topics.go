@@ -14,7 +14,8 @@ import (
 const (
 	startTimeout = 30 * time.Second
 	// settleTime is how long a topic that is being created may look missing.
-	settleTime = 2 * time.Second
+	settleTime         = 2 * time.Second
+	topicCheckInterval = 10 * time.Second
 )
 
 // prepareTopics finds at start-up what would otherwise be found at the first bad record.
@@ -74,19 +75,26 @@ func (e *topicGoneError) Error() string {
 	return fmt.Sprintf("topic %q was deleted: once it exists again, start a new Consumer", e.topic)
 }
 
-func (c *Consumer) checkTopicExists(ctx context.Context, r *route) {
-	if r == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, 2*settleTime)
-	defer cancel()
-	topic, err := awaitTopic(ctx, c.client, r.Topic, settleTime)
-	if errors.Is(err, errNoSuchTopic) || err == nil && topic.TopicID != r.topicID {
-		c.mu.Lock()
-		for _, p := range r.partitions {
-			c.disown(p) // its offsets must not be committed to a new topic of that name
+// watchTopics ends Run if a topic goes. The client does not always say so: it may just fall silent.
+func (c *Consumer) watchTopics(ctx context.Context) {
+	ticker := time.NewTicker(topicCheckInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
 		}
-		c.mu.Unlock()
-		c.fail(&topicGoneError{r.Topic})
+		for _, r := range c.routes {
+			topic, err := awaitTopic(ctx, c.client, r.Topic, settleTime)
+			if errors.Is(err, errNoSuchTopic) || err == nil && topic.TopicID != r.topicID {
+				c.mu.Lock()
+				for _, p := range r.partitions {
+					c.disown(p) // its offsets must not be committed to a new topic of that name
+				}
+				c.mu.Unlock()
+				c.fail(&topicGoneError{r.Topic})
+			}
+		}
 	}
 }

@@ -55,8 +55,10 @@ func (p *Partition[R]) room(wanted int64) int64 {
 // Full reports whether the partition holds its share, and so should not be fetched.
 func (p *Partition[R]) Full() bool { return p.holds(1) }
 
-// Hungry reports whether the partition holds less than half its share, and so is worth a poll.
-func (p *Partition[R]) Hungry() bool { return p.owned && !p.draining && !p.holds(2) }
+// Hungry reports whether the partition is worth a poll: it holds less than half its share, or has room and nothing new to start.
+func (p *Partition[R]) Hungry() bool {
+	return p.owned && !p.draining && (!p.holds(2) || len(p.backlog) == 0 && !p.Full())
+}
 
 func (p *Partition[R]) holds(sharePart int64) bool {
 	s := p.route.scheduler
