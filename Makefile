@@ -5,7 +5,7 @@ APACHE := KEEPUP_TEST_KAFKA=apache
 FUZZ_TIME ?= 30s
 BENCH ?= .
 
-.PHONY: build check test test-race test-kafka lint fuzz bench
+.PHONY: build check test test-race test-kafka lint fuzz chaos bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/keepup ./cmd/keepup
@@ -40,6 +40,9 @@ fuzz:
 			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $$package; \
 		done; \
 	done
+
+chaos:
+	$(APACHE) go test -count=1 -v -run TestChaos -timeout=30m ./internal/chaos -long
 
 bench:
 	cd bench && $(APACHE) go test -run '^$$' -bench '$(BENCH)' -benchtime=1x -timeout=2h
