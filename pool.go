@@ -15,6 +15,7 @@ const (
 	quickCall  = 2 * time.Microsecond
 	soloCredit = 4 * time.Millisecond // time saved against quickCall; one slow call wipes it out
 	soloCheck  = time.Millisecond
+	soloStride = 512
 )
 
 // pool is the goroutines that run calls. They start as needed. Consumer.mu guards it.
@@ -85,7 +86,7 @@ func (c *Consumer) onSoloCheck() {
 	defer c.mu.Unlock()
 	p, now := &c.pool, c.clock.now()
 	if p.soloist != nil && time.Duration(p.calls-p.checkCalls)*2*quickCall < now-p.checkFrom {
-		p.solo, p.soloist, p.credit = false, nil, 0
+		p.solo, p.soloist, p.credit, c.scheduler.Stride = false, nil, 0, 1
 	}
 	p.checkArmed = false
 	c.offerWork(now)
@@ -146,21 +147,24 @@ func (c *Consumer) take(w *worker, now sched.Time) bool {
 	if p.soloist != nil && p.soloist != w {
 		return false
 	}
-	w.tasks, p.soloist = w.tasks[:0], nil
+	w.tasks = w.tasks[:0]
 	if now <= c.trustedUntil {
 		w.tasks = c.scheduler.Take(now, w.tasks)
 	}
 	if len(w.tasks) == 0 {
+		p.soloist = nil
 		if c.poller.sated && slices.ContainsFunc(c.partitions, (*partition).Hungry) {
 			c.poller.interrupt() // all that was left of a backlog turned out to wait for its keys
 		}
 		return false
 	}
-	if p.solo {
+	if p.solo && p.soloist == nil {
 		p.soloist = w
 	}
-	w.partition = w.tasks[0].Partition.Tag.(*partition)
-	w.ownership, w.started, w.busy = w.partition.ownership, now, true
+	if from := w.tasks[0].Partition.Tag.(*partition); from.ownership != w.ownership {
+		w.partition, w.ownership = from, from.ownership
+	}
+	w.started, w.busy = now, true
 	p.running++
 	p.calls++
 	return true
@@ -179,7 +183,9 @@ func (c *Consumer) settle(w *worker, began sched.Time) (now sched.Time) {
 	p.running--
 	if !p.solo {
 		p.credit = max(0, p.credit+quickCall-(now-began))
-		p.solo = p.credit >= soloCredit
+		if p.solo = p.credit >= soloCredit; p.solo {
+			c.scheduler.Stride = soloStride
+		}
 	}
 	c.scheduler.Finish(now, w.tasks, w.results)
 	c.afterFinish(w.partition)

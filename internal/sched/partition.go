@@ -24,7 +24,7 @@ type Partition[R any] struct {
 	backlog           []chunk[R]
 	inherited         []wire.Range // finished under an earlier owner, and not yet passed
 
-	lastOfKey map[uint64]*Task[R]
+	lastOfKey keyTable[R]
 	ready     taskHeap[R] // by offset
 	running   int         // of this ownership
 
@@ -39,7 +39,7 @@ type chunk[R any] struct {
 
 // AddPartition returns a partition of the route that is not yet owned.
 func (r *Route[R]) AddPartition(tag any) *Partition[R] {
-	p := &Partition[R]{Tag: tag, route: r, lastOfKey: map[uint64]*Task[R]{}}
+	p := &Partition[R]{Tag: tag, route: r, lastOfKey: keyTable[R]{rest: map[uint64]*Task[R]{}}}
 	r.partitions = append(r.partitions, p)
 	r.scheduler.partitions = append(r.scheduler.partitions, p)
 	return p
@@ -77,11 +77,7 @@ func (p *Partition[R]) Release() {
 	heap.Init(&s.sleeping)
 
 	// What runs is at the front of its key's queue: cut each queue after that.
-	for key, last := range p.lastOfKey {
-		if last.state != running {
-			delete(p.lastOfKey, key)
-		}
-	}
+	p.lastOfKey.deleteFunc(func(last *Task[R]) bool { return last.state != running })
 	for _, t := range p.route.orphans {
 		if t.Partition == p {
 			p.cutQueueAfter(t)
@@ -106,7 +102,8 @@ func (p *Partition[R]) Release() {
 
 func (p *Partition[R]) cutQueueAfter(t *Task[R]) {
 	if t.Key != 0 && (t.nextOfKey == nil || t.nextOfKey.state != running) {
-		t.nextOfKey, p.lastOfKey[t.Key] = nil, t
+		t.nextOfKey = nil
+		p.lastOfKey.swap(t)
 	}
 }
 
@@ -137,10 +134,9 @@ func (p *Partition[R]) admit() *Task[R] {
 	}
 	p.newest = t
 	if t.Key != 0 {
-		if last := p.lastOfKey[t.Key]; last != nil {
+		if last := p.lastOfKey.swap(t); last != nil {
 			last.nextOfKey, t.behind = t, true
 		}
-		p.lastOfKey[t.Key] = t
 	}
 	return t
 }
@@ -185,7 +181,7 @@ func (p *Partition[R]) remove(t *Task[R]) {
 			p.makeReady(next)
 		}
 	} else if t.Key != 0 {
-		delete(p.lastOfKey, t.Key)
+		p.lastOfKey.delete(t.Key)
 	}
 	if t.orphan {
 		p.route.orphans = slices.DeleteFunc(p.route.orphans, func(o *Task[R]) bool { return o == t })

@@ -45,8 +45,9 @@ type Route[R any] struct {
 	partitions []*Partition[R]
 	orphans    []*Task[R]
 
-	line []*Partition[R] // those that may have work; they take turns
-	turn int
+	line  []*Partition[R] // those that may have work; they take turns
+	turn  int
+	taken int // in this turn
 
 	allowedAt Time // by the rate limit
 	held      Pause
@@ -133,8 +134,11 @@ func (r *Route[R]) take(now Time, tasks []*Task[R]) []*Task[R] {
 			tasks = r.takeBatch(p, tasks)
 		}
 		if len(tasks) > before && len(p.ready)+len(p.backlog) > 0 {
-			r.turn++
+			if r.taken++; r.taken >= r.scheduler.Stride || r.breaker.isOpen() {
+				r.turn, r.taken = r.turn+1, 0
+			}
 		} else {
+			r.taken = 0
 			p.inLine = false
 			r.line = append(r.line[:r.turn], r.line[r.turn+1:]...)
 		}

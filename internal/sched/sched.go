@@ -29,6 +29,10 @@ type Limits struct {
 
 // Scheduler schedules records of type R over all routes and partitions.
 type Scheduler[R any] struct {
+	// Stride is how many calls in a row a partition gets before the next one's turn, and at least one.
+	// Its records lie together in memory, which matters when a call costs less than a cache miss.
+	Stride int
+
 	limits Limits
 	random func() float64 // in [0, 1)
 
@@ -88,7 +92,12 @@ func (s *Scheduler[R]) newTask() *Task[R] {
 	return t
 }
 
+// recycle clears field by field, as each pointer written costs a write barrier while the collector runs.
 func (s *Scheduler[R]) recycle(t *Task[R]) {
-	*t = Task[R]{later: s.free}
-	s.free = t
+	var none R
+	t.Record, t.Attempts, t.state, t.behind, t.orphan, t.alone = none, 0, queued, false, false, false
+	if t.trouble != nil || t.nextOfKey != nil {
+		t.trouble, t.nextOfKey = nil, nil
+	}
+	t.later, s.free = s.free, t
 }

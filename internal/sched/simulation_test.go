@@ -44,6 +44,7 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 		s.policy.BreakerFailures, s.policy.BlockBadDeploy, s.policy.Spacing = 2, true, time.Duration(s.IntN(2))
 	}
 	s.scheduler = sched.New[*record](s.limits, func() float64 { return 0.5 })
+	s.scheduler.Stride = s.IntN(4)
 	route, keys := s.scheduler.AddRoute(s.policy), 1+s.Uint64N(8)
 	for range 1 + s.IntN(3) {
 		m := &model{oldCalls: map[uint64]int{}}
