@@ -41,6 +41,7 @@ func TestBatches(t *testing.T) {
 		"a failed record holds its key":  {keepup.ByKey, "abab", failFirstTime(0), [][]int64{{0}, {0, 1}, {2}, {3}}, 0},
 		"an undecodable one is left out": {keepup.ByKey, "a!b", failFirstTime(-1), [][]int64{{0, 2}}, 1},
 		"a plain error retries singly":   {keepup.ByKey, "abc", wholeBatchOnce(errDown), [][]int64{{0}, {0, 1, 2}, {1}, {2}}, 0},
+		"so does a permanent one":        {keepup.ByKey, "ab", wholeBatchOnce(keepup.Permanent(errDown)), [][]int64{{0}, {0, 1}, {1}}, 0},
 		"an index out of range fails all": {keepup.ByKey, "ab", wholeBatchOnce(keepup.BatchError{2: errDown}),
 			[][]int64{{0}, {0, 1}, {1}}, 0},
 		"a joined error fails all": {keepup.ByKey, "ab", wholeBatchOnce(errors.Join(errDown, keepup.BatchError{0: errDown})),

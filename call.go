@@ -19,6 +19,7 @@ type call struct {
 	started   sched.Time
 
 	errs     []error // by task
+	shared   bool    // one error failed several records
 	results  []sched.Result
 	contexts []callContext // not yet used
 }
@@ -30,6 +31,7 @@ func (c *call) run() {
 	n := len(c.tasks)
 	c.errs = slices.Grow(c.errs[:0], n)[:n]
 	clear(c.errs)
+	c.shared = false
 	if len(c.contexts) == 0 {
 		c.contexts = make([]callContext, contextsPerAllocation)
 	}
@@ -47,6 +49,7 @@ func (c *call) run() {
 		if value := recover(); value != nil {
 			err = &PanicError{Value: value, Stack: debug.Stack()}
 		}
+		c.shared = n > 1
 		for i := range c.errs {
 			if c.errs[i] == nil {
 				c.errs[i] = err
@@ -64,7 +67,9 @@ func (c *call) judge() (failed bool) {
 		if err == nil {
 			c.results = append(c.results, sched.Result{})
 		} else {
-			c.results, failed = append(c.results, resultOf(err)), true
+			result := resultOf(err)
+			result.Shared = c.shared && result.Outcome != sched.Undecodable
+			c.results, failed = append(c.results, result), true
 		}
 	}
 	return failed

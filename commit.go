@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -23,7 +21,7 @@ var errNothingToCommit = errors.New("nothing to commit")
 type committer struct {
 	soon chan struct{}
 
-	mu        sync.Mutex // one commit at a time, so that none overtakes another
+	turn      chan struct{} // held through a commit, so that none overtakes another
 	noteLimit int
 }
 
@@ -57,9 +55,7 @@ func (c *Consumer) commitLast(partitions []*partition) {
 	defer cancel()
 	for {
 		err := c.commit(ctx, partitions, false)
-		passing := kerr.IsRetriable(err) || errors.Is(err, kerr.RebalanceInProgress) ||
-			errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.StaleMemberEpoch)
-		if !passing || ctx.Err() != nil {
+		if !kerr.IsRetriable(err) && !isRebalancing(err) || ctx.Err() != nil {
 			return
 		}
 		time.Sleep(commitPause)
@@ -68,14 +64,20 @@ func (c *Consumer) commitLast(partitions []*partition) {
 
 // commit saves the progress of those partitions that are owned and have news, or of all that are owned.
 func (c *Consumer) commit(ctx context.Context, partitions []*partition, evenUnchanged bool) error {
-	c.committer.mu.Lock()
 	started := time.Now()
-	sent, err := c.sendCommit(ctx, partitions, evenUnchanged)
-	for errors.Is(err, kerr.OffsetMetadataTooLarge) && c.committer.noteLimit > 0 {
-		c.committer.noteLimit /= 2 // this broker allows less than the default
+	var sent map[TopicPartition]int64
+	var err error
+	select {
+	case <-ctx.Done():
+		err = fmt.Errorf("an earlier commit has not ended: %w", ctx.Err())
+	case c.committer.turn <- struct{}{}:
 		sent, err = c.sendCommit(ctx, partitions, evenUnchanged)
+		for errors.Is(err, kerr.OffsetMetadataTooLarge) && c.committer.noteLimit > 0 {
+			c.committer.noteLimit /= 2 // this broker allows less than the default
+			sent, err = c.sendCommit(ctx, partitions, evenUnchanged)
+		}
+		<-c.committer.turn
 	}
-	c.committer.mu.Unlock()
 	if errors.Is(err, errNothingToCommit) {
 		return nil
 	}
@@ -85,52 +87,44 @@ func (c *Consumer) commit(ctx context.Context, partitions []*partition, evenUnch
 	return err
 }
 
-func (c *Consumer) sendCommit(ctx context.Context, partitions []*partition, evenUnchanged bool) (sent map[TopicPartition]int64, err error) {
-	placeholders := map[string]map[int32]kgo.EpochOffset{}
-	c.mu.Lock()
-	for _, p := range partitions {
-		if p.Owned() {
-			if placeholders[p.name.Topic] == nil {
-				placeholders[p.name.Topic] = map[int32]kgo.EpochOffset{}
-			}
-			placeholders[p.name.Topic][p.name.Partition] = kgo.EpochOffset{}
-		}
+// sendCommit builds the request itself. The client's own commit waits for as long as a join
+// is pending, which can outlast a shutdown, and does not check what is still owned.
+func (c *Consumer) sendCommit(ctx context.Context, partitions []*partition, evenUnchanged bool) (map[TopicPartition]int64, error) {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group = c.config.Group
+	if c.config.InstanceID != "" {
+		request.InstanceID = &c.config.InstanceID
 	}
-	c.mu.Unlock()
-	if len(placeholders) == 0 {
-		return nil, errNothingToCommit
-	}
+	// The generation is read before ownership. If a partition has moved since, the broker refuses the generation.
+	request.MemberID, request.Generation = c.client.GroupMetadata()
 
-	// The client may wait out a rebalance before it sends, and does not check what is
-	// still owned. So the offsets are read only now, once the request has its generation.
-	drafts := map[TopicPartition]draft{}
-	ctx = kgo.PreCommitFnContext(ctx, func(request *kmsg.OffsetCommitRequest) error {
-		c.fillCommit(request, drafts, evenUnchanged)
-		if len(drafts) == 0 {
-			return errNothingToCommit
+	drafts, byRoute := map[TopicPartition]draft{}, map[*route][]kmsg.OffsetCommitRequestTopicPartition{}
+	for _, p := range partitions {
+		if d, ok := c.draftCommit(p); ok && (evenUnchanged || d.due) {
+			drafts[p.name] = d
+			byRoute[p.route] = append(byRoute[p.route], kmsg.OffsetCommitRequestTopicPartition{
+				Partition: p.name.Partition, Offset: d.note.Offset, Timestamp: -1, LeaderEpoch: d.epoch,
+				Metadata: new(d.note.Encode(c.committer.noteLimit)),
+			})
 		}
-		return nil
-	})
-	c.client.CommitOffsetsSync(ctx, placeholders, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
-		sent, err = c.recordCommit(drafts, response, failure)
-	})
-	return sent, err
+	}
+	for r, entries := range byRoute {
+		request.Topics = append(request.Topics, kmsg.OffsetCommitRequestTopic{Topic: r.Topic, TopicID: r.topicID, Partitions: entries})
+	}
+	switch {
+	case len(drafts) == 0:
+		return nil, errNothingToCommit
+	case request.Generation < 0: // the broker would take it as an administrator's commit, with no check
+		return c.recordCommit(drafts, nil, kerr.RebalanceInProgress)
+	default:
+		response, err := request.RequestWith(ctx, c.client)
+		return c.recordCommit(drafts, response, err)
+	}
 }
 
-func (c *Consumer) fillCommit(request *kmsg.OffsetCommitRequest, drafts map[TopicPartition]draft, evenUnchanged bool) {
-	for i := range request.Topics {
-		t := &request.Topics[i]
-		kept := t.Partitions[:0]
-		for _, entry := range t.Partitions {
-			name := TopicPartition{t.Topic, entry.Partition}
-			if d, ok := c.draftCommit(name); ok && (evenUnchanged || d.due) {
-				entry.Offset, entry.LeaderEpoch, entry.Metadata = d.note.Offset, d.epoch, new(d.note.Encode(c.committer.noteLimit))
-				kept, drafts[name] = append(kept, entry), d
-			}
-		}
-		t.Partitions = kept
-	}
-	request.Topics = slices.DeleteFunc(request.Topics, func(t kmsg.OffsetCommitRequestTopic) bool { return len(t.Partitions) == 0 })
+// isRebalancing reports whether a commit was refused only because the group was changing.
+func isRebalancing(err error) bool {
+	return errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.StaleMemberEpoch)
 }
 
 // recordCommit notes each partition's own result, and returns the offsets that the broker took.

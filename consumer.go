@@ -33,7 +33,7 @@ type Consumer struct {
 
 	committer committer
 
-	// Locks are taken in this order: poller.gate, poller.polling, committer.mu, mu.
+	// Locks are taken in this order: poller.gate, poller.polling, mu; and committer.turn, mu.
 	// No observer, handler or broker is called under mu.
 	mu         sync.Mutex
 	drained    *sync.Cond
@@ -85,7 +85,7 @@ func New(config Config) (*Consumer, error) {
 		scheduler:       sched.New[*kgo.Record](sched.Limits{Records: config.Buffer.MaxRecords, Bytes: config.Buffer.MaxBytes}, rand.Float64),
 		observers:       append([]Observer{logObserver(config.Logger.With("group", config.Group))}, config.Observers...),
 		observesSuccess: slices.ContainsFunc(config.Observers, func(o Observer) bool { return o.OnHandled != nil }),
-		committer:       committer{noteLimit: wire.MaxNoteSize, soon: make(chan struct{}, 1)},
+		committer:       committer{noteLimit: wire.MaxNoteSize, soon: make(chan struct{}, 1), turn: make(chan struct{}, 1)},
 	}
 	c.drained = sync.NewCond(&c.mu)
 	c.pool.alarmAt = sched.Never
@@ -99,7 +99,8 @@ func New(config Config) (*Consumer, error) {
 const exitGrace = time.Second
 
 // Run consumes until ctx is cancelled. It then lets running calls finish, commits,
-// leaves the group and returns nil. Handlers see ctx's values, but not its cancellation.
+// leaves the group and returns nil. That takes at most DrainTimeout and 15 s, whatever
+// the brokers do. Handlers see ctx's values, but not its cancellation.
 //
 // It returns an error if it cannot start within 30 s: no broker answers, a topic is
 // missing, or a dead-letter topic cannot be made or used. Later it rides out every
@@ -132,7 +133,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	var helpers sync.WaitGroup
 	helpers.Go(func() { c.commitLoop(background) })
 	helpers.Go(func() { c.watch(background) })
-	helpers.Go(func() { c.watchTopics(live) })
+	helpers.Go(func() { c.watchSilence(live) })
 	for _, r := range c.routes {
 		helpers.Go(func() { c.writeDeadLetters(background, r) })
 	}
@@ -173,14 +174,6 @@ func (c *Consumer) start(ctx, clientLife context.Context) (err error) {
 	c.mu.Unlock()
 	c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.routes))...)
 	return nil
-}
-
-func (c *Consumer) leave() {
-	ctx, cancel := context.WithTimeout(c.values, commitTimeout)
-	defer cancel()
-	if err := c.client.LeaveGroupContext(ctx); err != nil {
-		c.reportError(ErrorEvent{Err: fmt.Errorf("leave the group: %w", err)})
-	}
 }
 
 func (c *Consumer) awaitWorkers() {

@@ -27,15 +27,16 @@
 // Order. Within one ownership of a partition, a key's next record starts only
 // when the one before has succeeded or been dead-lettered. Other keys carry on,
 // and partitions take turns. After a crash a key may go back and repeat; it
-// never skips ahead. A process that is frozen, or cut off from its group, past
-// its session can still finish calls beside the new owner, so effects should be
-// idempotent.
+// never skips ahead. A call can still finish beside the partition's new owner if
+// it outlasts [Config.DrainTimeout] and ignores its context, or if its process is
+// frozen or cut off past its session. So effects should be idempotent.
 //
 // Few repeats. Work that finished out of order is saved in the commit's
 // metadata. A clean shutdown or rebalance repeats nothing, provided that running
 // calls end within [Config.DrainTimeout] and that the note fits; when it does
 // not, only the latest records of a key repeat.
 //
-// Bounded memory. Whatever the backlog, the consumer holds what [Buffer] allows.
-// A partition that holds its share is not fetched, and the member stays in its group.
+// Bounded memory. Whatever the backlog, the consumer holds what [Buffer] allows,
+// as much again of fetches that waiting records keep alive, and one fetch per
+// broker. A partition that holds its share is not fetched, and the member stays in its group.
 package keepup

@@ -231,9 +231,9 @@ func TestWhatNeverOpensTheBreaker(t *testing.T) {
 
 func TestBadDeploy(t *testing.T) {
 	for name, c := range map[string]struct {
-		policy keepup.FailurePolicy
-		dead   int
-	}{"dead letter": {keepup.DeadLetter, 100}, "block": {keepup.Block, 17}} {
+		block bool
+		dead  int
+	}{"dead letter": {false, 100}, "block": {true, 17}} {
 		t.Run(name, func(t *testing.T) {
 			s := newStage(t, 1)
 			s.send(0, cycle(100, 100)...)
@@ -244,12 +244,14 @@ func TestBadDeploy(t *testing.T) {
 				}
 				return keepup.JSON[any](ctx, value)
 			}
-			m := s.run(s.config(keepup.Route{Topic: s.topic, OnBadDeploy: c.policy, Breaker: quickProbes,
-				Handler: keepup.Each(decode, func(context.Context, keepup.Message[any]) error { return nil })}))
+			config := s.config(keepup.Route{Topic: s.topic, BlockOnBadDeploy: c.block, Breaker: quickProbes,
+				Handler: keepup.Each(decode, func(context.Context, keepup.Message[any]) error { return nil })})
+			config.Concurrency = 1 // so that no call from before the mend ends after it
+			m := s.run(config)
 
 			awaitEvent(m, func(e keepup.BadDeployEvent) bool { return !e.Ended })
 			m.awaitProblem("fails to decode")
-			if c.policy == keepup.Block {
+			if c.block {
 				s.awaitNote(func(n *wire.Note) bool { return n.Pause != nil && n.Pause.Reason == wire.BadDeploy })
 				mended.Store(true)
 				awaitEvent(m, func(e keepup.BadDeployEvent) bool { return e.Ended })

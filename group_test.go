@@ -119,7 +119,7 @@ func TestKeyWaitsForItsOldCallWhenThePartitionComesBack(t *testing.T) {
 
 	// An eager rebalance takes everything away. The newcomer reads another topic, so it all comes back.
 	s.Join(s.group, kgo.ConsumeTopics(s.Topic(1)), kgo.Balancers(eager()...))
-	<-cancelled.opened
+	m.awaitHealth("the call cancelled", func(keepup.Health) bool { return cancelled.isOpen() })
 	s.send(0, "c")
 	s.awaitJournal(3, 2)
 	if calls, _ := s.journal(); len(calls) != 3 || calls[2].Offset != 3 || m.Health().Partitions[0].Committed != 0 {

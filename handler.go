@@ -31,7 +31,7 @@ func Each[T any](decode func(context.Context, []byte) (T, error), handle func(co
 // Batch is Each for slices. A batch holds up to Route.BatchSize records of one
 // partition that are ready; it does not wait to fill.
 //
-// Return a BatchError to fail some records. Any other error fails them all, and
+// Return a BatchError to fail some records. Any other error, even a Permanent one, fails them all, and
 // each is then retried in a call of its own, so that one bad record takes no others with it.
 //
 // Under ByKey a batch holds one record per key. Under ByPartition it holds successive
@@ -51,7 +51,7 @@ func Batch[T any](decode func(context.Context, []byte) (T, error), handle func(c
 			}
 		}
 		if len(messages) > 0 {
-			spread(handle(ctx, messages), places, call.errs)
+			call.shared = spread(handle(ctx, messages), places, call.errs)
 		}
 	}}
 }
@@ -66,8 +66,8 @@ func (m *Message[T]) load(ctx context.Context, call *call, i int, decode func(co
 	return nil
 }
 
-// spread gives each record of a batch its part of the handler's result.
-func spread(err error, places []int, errs []error) {
+// spread gives each record of a batch its part of the handler's result, and reports whether several share one error.
+func spread(err error, places []int, errs []error) (shared bool) {
 	some, partial := batchErrorIn(err)
 	for index := range some {
 		if index < 0 || index >= len(places) {
@@ -79,6 +79,7 @@ func spread(err error, places []int, errs []error) {
 			errs[place] = some[index]
 		}
 	}
+	return err != nil && !partial && len(places) > 1
 }
 
 // batchErrorIn follows plain wrapping only. Joined with another error, or marked

@@ -3,6 +3,7 @@ package keepup
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/wire"
 )
@@ -52,6 +53,8 @@ func (c *Consumer) Health() Health {
 		problem("not in the group: %v", c.groupErr)
 	case !c.joined:
 		problem("not in the group yet")
+	case c.clock.now() > c.trustedUntil:
+		problem("the process was frozen, and starts no call until a commit shows that it is still a member")
 	}
 	for _, w := range c.pool.workers {
 		if w.stuck {
@@ -66,7 +69,7 @@ func (c *Consumer) Health() Health {
 		pause := queue.Pause()
 		h.Routes = append(h.Routes, RouteHealth{configured.Topic, PauseReason(pause.Reason), queue.BadDeploy()})
 		if pause.Reason != "" {
-			problem("%s is paused (%s) %s", configured.Topic, pause.Reason, pause.Error)
+			problem("%s", strings.TrimSuffix(fmt.Sprintf("%s is paused (%s): %s", configured.Topic, pause.Reason, pause.Error), ": "))
 		}
 		if queue.BadDeploy() {
 			problem("%s: nearly every record fails to decode", configured.Topic)
@@ -82,7 +85,7 @@ func (c *Consumer) Health() Health {
 			problem("%s: offset %d is held up (%s) after %d attempts: %s", p.label(), b.Offset, b.Reason, b.Attempts, b.Error)
 		}
 		if err := p.ownership.fetchErr; err != nil {
-			problem("%s: the last fetch failed: %v", p.label(), err)
+			problem("%s: cannot fetch: %v", p.label(), err)
 		}
 		if err := p.ownership.commitErr; err != nil {
 			problem("%s: the last commit failed: %v", p.label(), err)

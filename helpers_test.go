@@ -301,6 +301,15 @@ func newGate(t *testing.T) *gate {
 	return g
 }
 
+func (g *gate) isOpen() bool {
+	select {
+	case <-g.opened:
+		return true
+	default:
+		return false
+	}
+}
+
 func (g *gate) wait(ctx context.Context) error {
 	select {
 	case <-g.opened:

@@ -6,8 +6,6 @@ import (
 	"log/slog"
 	"sync"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 )
 
 // logsPerSecond caps each message that can come once a record, so that an outage cannot flood the log.
@@ -89,7 +87,7 @@ func logObserver(logger *slog.Logger) Observer {
 			log.Info("partitions "+string(e.Change), "partitions", e.Partitions)
 		},
 		OnCommit: func(e CommitEvent) {
-			if errors.Is(e.Err, kerr.RebalanceInProgress) {
+			if isRebalancing(e.Err) {
 				log.Debug("commit put off by a rebalance")
 			} else if e.Err != nil {
 				log.throttled(slog.LevelWarn, "commit failed", TopicPartition{}, "error", e.Err)

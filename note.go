@@ -29,10 +29,9 @@ type draft struct {
 }
 
 // draftCommit reports false for a partition that is not owned, or whose position is not known yet.
-func (c *Consumer) draftCommit(name TopicPartition) (draft, bool) {
+func (c *Consumer) draftCommit(p *partition) (draft, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	p := c.partitionOf(name.Topic, name.Partition)
 	if !p.Owned() || p.Fetched() < 0 {
 		return draft{}, false
 	}

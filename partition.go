@@ -39,6 +39,9 @@ type ownership struct {
 	epoch     int32
 	epochFrom int64
 
+	heard    bool  // records have arrived since the last check for silence
+	knownEnd int64 // the log's end at that check, if it asked
+
 	saved     savedNote
 	fetchErr  error
 	commitErr error

@@ -68,7 +68,7 @@ func (c *Consumer) buffer(f kgo.FetchTopicPartition, stamp int64, again rewinds)
 		if o := p.ownership; o.epoch != last.LeaderEpoch {
 			o.epoch, o.epochFrom = last.LeaderEpoch, last.Offset
 		}
-		p.ownership.fetchErr = nil
+		p.ownership.fetchErr, p.ownership.heard = nil, true
 		c.offerWork(c.clock.now())
 	}
 	c.mu.Unlock()

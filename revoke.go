@@ -2,10 +2,12 @@ package keepup
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // onRevoked runs beside polling, so the partitions that stay are fed throughout.
@@ -47,7 +49,7 @@ func (c *Consumer) handOver(partitions []*partition) {
 	}
 
 	c.commitLast(partitions)
-	c.reportRebalance(Revoked, c.disownAll(partitions))
+	c.release(Revoked, partitions)
 }
 
 // onLost means that another member may have the partitions already, so nothing is committed.
@@ -56,18 +58,44 @@ func (c *Consumer) onLost(context.Context, *kgo.Client, map[string][]int32) {
 	c.joined = false
 	all := slices.Clone(c.partitions)
 	c.mu.Unlock()
-	c.reportRebalance(Lost, c.disownAll(all))
+	c.release(Lost, all)
 }
 
-func (c *Consumer) disownAll(partitions []*partition) (names []TopicPartition) {
+func (c *Consumer) release(change Change, partitions []*partition) {
+	var names []TopicPartition
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	for _, p := range partitions {
 		if p.Owned() {
 			c.disown(p)
 			names = append(names, p.name)
 		}
 	}
-	c.poller.interrupt() // the shares have grown
-	return names
+	c.mu.Unlock()
+	c.reportRebalance(change, names)
+	// The poller may have a rewind in hand. Were it to land once the partition
+	// is back, the client would start the new ownership there and skip records.
+	c.betweenPolls(func() {})
+}
+
+const leaveTimeout = 2 * time.Second
+
+// leave hands the partitions on now, and not when the session times out.
+func (c *Consumer) leave() {
+	request := kmsg.NewPtrLeaveGroupRequest()
+	request.Group = c.config.Group
+	request.MemberID, _ = c.client.GroupMetadata()
+	request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: request.MemberID}}
+
+	patient, cancel := context.WithTimeout(c.values, leaveTimeout)
+	defer cancel()
+	err := c.client.LeaveGroupContext(patient)
+	// The client waits for a pending join, which waits for the group's slowest member.
+	if err != nil && c.config.InstanceID == "" && request.MemberID != "" {
+		direct, cancel := context.WithTimeout(c.values, leaveTimeout)
+		defer cancel()
+		_, err = request.RequestWith(direct, c.client)
+	}
+	if err != nil {
+		c.reportError(ErrorEvent{Err: fmt.Errorf("leave the group: %w", err)})
+	}
 }

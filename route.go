@@ -27,10 +27,9 @@ type Route struct {
 
 	// OnFailure is what becomes of a record that cannot succeed. Default DeadLetter.
 	OnFailure FailurePolicy
-	// OnBadDeploy is what happens once 18 of the last 20 records fail to decode. With
-	// DeadLetter, the default, they go on to OnFailure. With Block the route pauses,
-	// and tries again every Breaker.MaxWait. Either way there is a BadDeployEvent.
-	OnBadDeploy FailurePolicy
+	// BlockOnBadDeploy pauses the route once 18 of the last 20 records fail to decode, and
+	// tries again every Breaker.MaxWait. Either way there is a BadDeployEvent.
+	BlockOnBadDeploy bool
 	// DeadLetterTopic defaults to the topic's name followed by "-dlt". Run creates it if it is missing.
 	DeadLetterTopic string
 }
@@ -65,6 +64,8 @@ type Retry struct {
 // between them it opens, and the route runs one record at a time as a probe, moving
 // through keys and partitions. Only probes spend attempts, and the first success closes it.
 // Permanent errors and decode errors do not count.
+//
+// A handler that returns nil for records which it ignores keeps closing the breaker. It should return Unavailable in an outage.
 type Breaker struct {
 	Disabled bool
 	Failures int           // that open it; default Retry.MaxAttempts + 1, and at least 5, so that one bad record cannot
@@ -81,7 +82,6 @@ func (r Route) withDefaults() (Route, []error) {
 		require(r.Handler.call != nil, "Handler is missing: make one with keepup.Each or keepup.Batch, from a decoder and a function"),
 		require(r.Order >= ByKey && r.Order <= Unordered, "Order must be ByKey, ByPartition or Unordered"),
 		require(r.OnFailure == DeadLetter || r.OnFailure == Block, "OnFailure must be DeadLetter or Block"),
-		require(r.OnBadDeploy == DeadLetter || r.OnBadDeploy == Block, "OnBadDeploy must be DeadLetter or Block"),
 		require(r.Topic == "" || r.DeadLetterTopic != r.Topic, "DeadLetterTopic is the topic itself, so a bad record would loop: name another"),
 		require(r.BatchSize <= 1 || r.Handler.batch, "BatchSize is set, but the handler takes one record: use keepup.Batch"),
 		require(r.RateLimit <= 0 || r.RateLimit >= 0.001, "RateLimit is below 0.001 records a second"),
@@ -109,7 +109,7 @@ func (r *Route) policy() sched.Policy {
 	policy := sched.Policy{
 		BatchSize: r.BatchSize, Consecutive: r.Order == ByPartition,
 		MaxAttempts: r.Retry.MaxAttempts, Retry: sched.Backoff{First: r.Retry.Backoff, Max: r.Retry.MaxBackoff},
-		Block: r.OnFailure == Block, BlockBadDeploy: r.OnBadDeploy == Block,
+		Block: r.OnFailure == Block, BlockBadDeploy: r.BlockOnBadDeploy,
 		Probe: sched.Backoff{First: r.Breaker.Wait, Max: r.Breaker.MaxWait},
 	}
 	if !r.Breaker.Disabled {

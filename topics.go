@@ -14,8 +14,7 @@ import (
 const (
 	startTimeout = 30 * time.Second
 	// settleTime is how long a topic that is being created may look missing.
-	settleTime         = 2 * time.Second
-	topicCheckInterval = 10 * time.Second
+	settleTime = 2 * time.Second
 )
 
 // prepareTopics finds at start-up what would otherwise be found at the first bad record.
@@ -66,35 +65,4 @@ func awaitTopic(ctx context.Context, client *kgo.Client, name string, patience t
 // permits gives the benefit of the doubt to a broker that does not say.
 func permits(topic kmsg.MetadataResponseTopic, operation kmsg.ACLOperation) bool {
 	return topic.AuthorizedOperations <= 0 || topic.AuthorizedOperations&(1<<operation) != 0
-}
-
-// topicGoneError ends Run: a client never reads a second topic of the same name.
-type topicGoneError struct{ topic string }
-
-func (e *topicGoneError) Error() string {
-	return fmt.Sprintf("topic %q was deleted: once it exists again, start a new Consumer", e.topic)
-}
-
-// watchTopics ends Run if a topic goes. The client does not always say so: it may just fall silent.
-func (c *Consumer) watchTopics(ctx context.Context) {
-	ticker := time.NewTicker(topicCheckInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		for _, r := range c.routes {
-			topic, err := awaitTopic(ctx, c.client, r.Topic, settleTime)
-			if errors.Is(err, errNoSuchTopic) || err == nil && topic.TopicID != r.topicID {
-				c.mu.Lock()
-				for _, p := range r.partitions {
-					c.disown(p) // its offsets must not be committed to a new topic of that name
-				}
-				c.mu.Unlock()
-				c.fail(&topicGoneError{r.Topic})
-			}
-		}
-	}
 }

@@ -5,7 +5,10 @@ package keepupotel
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -97,11 +100,19 @@ func (t tracer) run(ctx context.Context, topic string, partition int32, call fun
 		}
 	}()
 	err := call(ctx)
-	if returned = true; err != nil {
+	if returned = true; isFailure(err) {
 		span.RecordError(err)
 		span.SetStatus(codes.Error, fmt.Sprint(err))
 	}
 	return err
+}
+
+// isFailure is false for a BatchError that names no failed record.
+func isFailure(err error) bool {
+	if some, ok := err.(keepup.BatchError); ok { //nolint:errorlint // wrapped, it is meant as a failure
+		return errors.Join(slices.Collect(maps.Values(some))...) != nil
+	}
+	return err != nil
 }
 
 // carrier reads a record's headers, the last of a name winning.

@@ -10,7 +10,7 @@ func (p *Partition[R]) Add(entries []Entry[R], next, stamp int64) (whole bool) {
 	for i := range entries {
 		bytes += entries[i].Size
 	}
-	whole = true
+	whole, p.refused = true, 0
 	if room := p.room(bytes); bytes > room {
 		kept := 0
 		// An empty partition takes one record of any size, or it could never move.
@@ -18,6 +18,7 @@ func (p *Partition[R]) Add(entries []Entry[R], next, stamp int64) (whole bool) {
 			bytes += entries[kept].Size
 		}
 		if whole = kept == len(entries); !whole {
+			p.refused = entries[kept].Size
 			next, entries = entries[kept].Offset, append([]Entry[R](nil), entries[:kept]...)
 		}
 	}
@@ -52,12 +53,22 @@ func (p *Partition[R]) room(wanted int64) int64 {
 	return max(0, share-p.bytes) + max(0, common)
 }
 
-// Full reports whether the partition holds its share, and so should not be fetched.
-func (p *Partition[R]) Full() bool { return p.holds(1) }
+// Full reports whether the partition should not be fetched: it holds its
+// share, or it cut a fetch short and would take too little of another.
+func (p *Partition[R]) Full() bool {
+	if p.holds(1) {
+		return true
+	}
+	if p.refused == 0 || p.records == 0 {
+		return false
+	}
+	worthwhile := max(p.refused, p.route.scheduler.byteShare()/4)
+	return p.room(worthwhile) < worthwhile
+}
 
 // Hungry reports whether the partition is worth a poll: it holds less than half its share, or has room and nothing new to start.
 func (p *Partition[R]) Hungry() bool {
-	return p.owned && !p.draining && (!p.holds(2) || len(p.backlog) == 0 && !p.Full())
+	return p.owned && !p.draining && (!p.holds(2) || len(p.backlog) == 0) && !p.Full()
 }
 
 func (p *Partition[R]) holds(sharePart int64) bool {

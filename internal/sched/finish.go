@@ -25,6 +25,7 @@ type Result struct {
 	Outcome Outcome
 	Error   string
 	Wait    time.Duration // for Unavailable
+	Shared  bool          // a whole batch failed, so the fault may be another record's
 
 	// GiveUp is set by Finish: write the record to the dead-letter topic, then call DeadLettered.
 	GiveUp bool
@@ -51,7 +52,7 @@ func (s *Scheduler[R]) Finish(now Time, tasks []*Task[R], results []Result) {
 		case t.orphan:
 			p.remove(t)
 		case t.behind: // an earlier record of this batch and key did not finish
-			t.state, t.alone = queued, spendsAttempt && result.Outcome == Failed
+			t.state, t.alone = queued, spendsAttempt && result.Shared
 			p.running--
 		case result.Outcome == Succeeded:
 			r.decoding.add(false)
@@ -82,6 +83,9 @@ func (r *Route[R]) judgeCall(now Time, tasks []*Task[R], results []Result, wasPr
 		// A record that is blocked for good fails for ever. That is no news of the downstream.
 		case results[i].Outcome == Failed && t.Attempts < r.policy.MaxAttempts:
 			failure = &results[i]
+		}
+		if r.policy.Consecutive {
+			break // the rest will be run again, so their results say nothing
 		}
 	}
 	spendsAttempt = wasProbe || !r.breaker.isOpen()
@@ -114,7 +118,7 @@ func (r *Route[R]) spendAttempt(now Time, t *Task[R], result *Result) {
 	t.Attempts++
 	t.alone = true
 	t.Annotate(wire.Retrying, result.Error)
-	if result.GiveUp = !r.policy.Block && (result.Outcome != Failed || t.Attempts >= r.policy.MaxAttempts); result.GiveUp {
+	if result.GiveUp = !r.policy.Block && !result.Shared && (result.Outcome != Failed || t.Attempts >= r.policy.MaxAttempts); result.GiveUp {
 		return
 	}
 	wait := r.policy.Retry.After(t.Attempts - 1)

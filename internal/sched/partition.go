@@ -30,6 +30,7 @@ type Partition[R any] struct {
 
 	records int
 	bytes   int64
+	refused int64 // the size of the record that the last Add had no room for
 }
 
 type chunk[R any] struct {

@@ -203,3 +203,27 @@ func TestRateLimitSpacesRecords(t *testing.T) {
 		t.Errorf("%d calls in a second", calls)
 	}
 }
+
+func TestOutageUnderConsecutiveBatchesOpensTheBreaker(t *testing.T) {
+	policy := defaults()
+	policy.BatchSize, policy.Consecutive = 10, true
+	b := newBench(policy)
+	b.partition(100, 1, 1)
+	dead := 0
+	for b.now < time.Minute {
+		b.now = b.NextStart()
+		tasks := b.Take(b.now, nil)
+		if len(tasks) == 0 {
+			continue
+		}
+		results := make([]sched.Result, len(tasks)) // the handler stops at its first failure, and names only that
+		results[0].Outcome = sched.Failed
+		if b.Finish(b.now, tasks, results); results[0].GiveUp {
+			b.DeadLettered(tasks[0], true)
+			dead++
+		}
+	}
+	if dead > 3 || b.route.Pause().Reason != wire.BreakerOpen {
+		t.Errorf("%d dead letters; pause %+v", dead, b.route.Pause())
+	}
+}

@@ -127,6 +127,9 @@ func (s *simulation) fetch(m *model) {
 	if whole := m.Add(entries, next, int64(s.now)); whole != (m.Fetched() == next) || m.Fetched() < m.fetched {
 		s.Fatalf("fetched from %d to %d, and it goes on at %d", m.fetched, next, m.Fetched())
 	}
+	if m.Fetched() < next && (!m.Full() || m.Hungry()) {
+		s.Fatal("a partition that cut a fetch short would be fetched again at once")
+	}
 	for _, r := range m.log[m.fetched:m.Fetched()] {
 		r.buffered = !r.marker
 	}
