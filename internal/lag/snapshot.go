@@ -42,6 +42,8 @@ type Group struct {
 	Complete   bool        `json:"complete"`
 	Reason     string      `json:"reason,omitempty"` // why partitions may be missing from the list
 	Partitions []Partition `json:"partitions"`
+
+	Detail *GroupDetail `json:"detail,omitempty"` // nil too when the group could not be described
 }
 
 // Precision says how far a lag in seconds can be trusted.
@@ -83,6 +85,8 @@ type Partition struct {
 	MaybeMarker bool `json:"maybe_marker,omitempty"`
 	// BadTimestamp: the waiting record's timestamp is missing or is not when it arrived.
 	BadTimestamp bool `json:"bad_timestamp,omitempty"`
+
+	Detail *PartitionDetail `json:"detail,omitempty"`
 }
 
 // Owner is the member that a partition is assigned to.

@@ -1,0 +1,72 @@
+// Package alert decides when an incident begins and ends: pending, firing, resolved.
+// It has no I/O and no clock.
+//
+// The JSON names in this package are a public contract: add, never rename.
+package alert
+
+import (
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/diagnose"
+)
+
+// Alert is one incident: of one group, or of a whole cluster.
+type Alert struct {
+	// ID is the same from the incident's start to its end, through restarts.
+	ID      string `json:"id"`
+	Cluster string `json:"cluster"`
+	// Group is empty for an incident of the whole cluster.
+	Group string `json:"group,omitempty"`
+	// Groups lists those that an incident of the whole cluster stands for.
+	Groups []string `json:"groups,omitempty"`
+	// Rules lists each rule that has fired in this incident, the gravest first.
+	Rules    []Rule            `json:"rules"`
+	State    State             `json:"state"`
+	Severity diagnose.Severity `json:"severity"`
+	Summary  string            `json:"summary"`
+	// Findings is the latest diagnosis that was made while the incident lasted.
+	Findings     []diagnose.Finding `json:"findings"`
+	LagSeconds   *float64           `json:"lag_seconds"`
+	LimitSeconds *float64           `json:"limit_seconds"`
+	Muted        bool               `json:"muted"`
+	Since        time.Time          `json:"since"`
+	FiredAt      time.Time          `json:"fired_at,omitzero"`
+	ResolvedAt   time.Time          `json:"resolved_at,omitzero"`
+}
+
+// Rule names a reason to alert.
+type Rule string
+
+// The rules.
+const (
+	OverLimit         Rule = "over_limit"
+	SlowCatchUp       Rule = "slow_catch_up"
+	LimitForecast     Rule = "limit_forecast"
+	RetentionForecast Rule = "retention_forecast"
+	DeadLetters       Rule = "dead_letters"
+	Blind             Rule = "blind"
+	PartitionsOffline Rule = "partitions_offline"
+)
+
+// State is how far an incident has come.
+type State string
+
+// A pending incident that ends has told no one, and leaves no trace.
+const (
+	Pending  State = "pending"
+	Firing   State = "firing"
+	Resolved State = "resolved"
+)
+
+// Mute holds back the notifications of matching groups. Their alerts are still tracked.
+type Mute struct {
+	ID string `json:"id"`
+	// Cluster and Group are patterns. An empty one matches all.
+	Cluster string `json:"cluster,omitempty"`
+	Group   string `json:"group,omitempty"`
+	Reason  string `json:"reason"`
+	// Until is zero only for a mute from the config file, which may last for ever.
+	Until time.Time `json:"until,omitzero"`
+	// FromConfig mutes cannot be removed through the API.
+	FromConfig bool `json:"from_config"`
+}

@@ -1,0 +1,64 @@
+package lag
+
+import (
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/wire"
+)
+
+// GroupDetail is what a diagnosis needs beyond the lag. Only a detailed sweep has it.
+type GroupDetail struct {
+	// Members includes those that own nothing. It is in the order of their ids.
+	Members []Owner `json:"members"`
+	// Assignor is empty while a classic group rebalances.
+	Assignor string `json:"assignor,omitempty"`
+	// Epoch rises with each rebalance. It is negative where neither the broker nor the members show it.
+	Epoch       int32         `json:"epoch"`
+	DeadLetters []DeadLetters `json:"dead_letters,omitempty"`
+}
+
+// DeadLetters counts what has reached one of a group's dead-letter topics since the first sweep that saw the topic.
+type DeadLetters struct {
+	Topic string `json:"topic"`
+	// Own counts the records whose header names this group.
+	Own int64 `json:"own"`
+	// Unattributed counts those that name no group or were not read. They may be another group's.
+	Unattributed int64 `json:"unattributed"`
+	// TopError is the commonest error among the latest records, with its ids and numbers masked.
+	TopError string `json:"top_error,omitempty"`
+	// Reason says why the counts may have fallen behind. They never go down.
+	Reason string `json:"reason,omitempty"`
+}
+
+// PartitionDetail is what a diagnosis needs beyond the lag. Only a detailed sweep has it.
+type PartitionDetail struct {
+	// TopicID tells a topic from a later one of the same name. It is empty before Kafka 2.8.
+	TopicID string `json:"topic_id,omitempty"`
+	// Offline says that the partition has no leader.
+	Offline bool `json:"offline,omitempty"`
+	// Note is from a member on our library, less its Done ranges.
+	Note *wire.Note `json:"note,omitempty"`
+	// RetentionSeconds is nil where records do not expire by age, or DescribeConfigs is denied.
+	RetentionSeconds *float64 `json:"retention_seconds,omitempty"`
+	// Transaction is set, where permitted, once the last stable offset has stood still below the end for two sweeps.
+	Transaction *Transaction `json:"transaction,omitempty"`
+	// Keys is set, where permitted, for a partition that has a backlog and more input than its siblings.
+	Keys *KeySample `json:"keys,omitempty"`
+}
+
+// Transaction is the open transaction that holds back a partition's last stable offset.
+type Transaction struct {
+	ProducerID int64 `json:"producer_id"`
+	// ID is the transactional id. It is empty without Describe on it.
+	ID string `json:"id,omitempty"`
+}
+
+// KeySample is the commonest key among a partition's latest records.
+type KeySample struct {
+	Time    time.Time `json:"time"`
+	Records int       `json:"records"`
+	Keyless int       `json:"keyless"`
+	// TopKey is clipped, and is hex where the key is not text. It is empty when keys are redacted.
+	TopKey     string `json:"top_key,omitempty"`
+	TopRecords int    `json:"top_records"`
+}
