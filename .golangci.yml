@@ -24,7 +24,7 @@ linters:
       rules:
         pure:
           list-mode: strict
-          files: ["**/internal/{lag,sched,wire,show}/*.go", "!$test"]
+          files: ["**/internal/{alert,diagnose,lag,sched,wire,show}/*.go", "!$test"]
           allow:
             - bytes$
             - cmp$
@@ -44,18 +44,42 @@ linters:
             - strings$
             - time$
             - unicode
+            - github.com/keepup-kafka/keepup/internal/diagnose$
+            - github.com/keepup-kafka/keepup/internal/lag$
+            - github.com/keepup-kafka/keepup/internal/show$
             - github.com/keepup-kafka/keepup/internal/wire$
         io:
           list-mode: lax
-          files: ["**/internal/{collect,connect,records}/*.go", "!$test"]
+          files: ["**/internal/{collect,connect,history,notify,records}/*.go", "!$test"]
           deny:
             - pkg: github.com/keepup-kafka/keepup
               desc: this layer may import only the pure packages
           allow:
+            - github.com/keepup-kafka/keepup/internal/alert$
+            - github.com/keepup-kafka/keepup/internal/diagnose$
             - github.com/keepup-kafka/keepup/internal/lag$
             - github.com/keepup-kafka/keepup/internal/records$
             - github.com/keepup-kafka/keepup/internal/show$
             - github.com/keepup-kafka/keepup/internal/wire$
+        config:
+          files: ["**/internal/config/*.go", "!$test"]
+          deny:
+            - pkg: github.com/keepup-kafka/keepup/internal/monitor
+              desc: the monitor imports the config
+            - pkg: github.com/keepup-kafka/keepup/internal/web
+              desc: web is above the monitor
+        monitor:
+          files: ["**/internal/monitor/*.go", "!$test"]
+          deny:
+            - pkg: github.com/keepup-kafka/keepup/internal/web
+              desc: web imports the monitor
+        web:
+          files: ["**/internal/web/*.go", "!$test"]
+          deny:
+            - pkg: github.com/twmb/franz-go
+              desc: a request never calls Kafka
+            - pkg: github.com/keepup-kafka/keepup/internal/collect
+              desc: a request never calls Kafka
         library: # a program that imports only the root package compiles franz-go and little else
           list-mode: strict
           files: ["${config-path}/*.go", "!$test"]
@@ -88,7 +112,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: internal/(lag|sched|wire|show)/
+        path-except: internal/(alert|diagnose|lag|sched|wire|show)/
 
 formatters:
   enable: [gofmt, goimports]

@@ -1,31 +1,132 @@
 package diagnose
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
 // Window is the recent past of one group. The zero value is empty. One goroutine may use it at a time.
-type Window struct{}
+type Window struct {
+	group              *lag.Group
+	time               time.Time
+	first, before, now float64 // sweeps
 
-// Memory is the little that a window must keep across a restart. It is stored as JSON.
-type Memory struct {
-	LastCommit time.Time `json:"last_commit,omitzero"`
+	tracks  map[Partition]*track
+	current []*track       // those of group.Partitions that are not abandoned, in order
+	sizes   map[string]int // partitions by topic
+	roster  roster
+	outline []point
+	letters map[string]*letterCount // by dead-letter topic
+
+	lastCommit time.Time
+	deploys    []*deploy
+	versions   map[string]float64 // of the application, and when each was last in a note
 }
 
-// Resume returns an empty window that remembers what an earlier one knew.
-func Resume(Memory) *Window { return &Window{} }
-
-// Memory returns what Resume needs.
-func (w *Window) Memory() Memory { return Memory{} }
+// point is the whole group at one sweep.
+type point struct {
+	at       float64
+	lag      float64 // the peak since the point before
+	complete bool
+	members  int
+}
 
 // Observe adds the group as a detailed sweep saw it, and returns the events that are new or have changed.
 // It keeps the group until the next call, and does not change it.
-func (w *Window) Observe(now time.Time, g *lag.Group) []Event { return nil }
+func (w *Window) Observe(now time.Time, g *lag.Group) []Event {
+	if seconds(now) <= w.now { // the clock was set back, so no difference in time can be trusted
+		*w = *Resume(w.Memory())
+	}
+	if w.tracks == nil {
+		w.tracks, w.sizes, w.first = map[Partition]*track{}, map[string]int{}, seconds(now)
+	}
+	w.group, w.time, w.before, w.now = g, now, w.now, seconds(now)
 
-// Mark records a deploy. Observe gives the event again as its cost becomes known.
-func (w *Window) Mark(at time.Time, text string) Event { return Event{} }
+	events := w.roster.observe(w)
+	w.observePartitions()
+	w.observeDeadLetters()
+	w.outline = thin(w.outline, w.now, func(p *point) float64 { return p.at }, func(into, dropped *point) { into.lag = max(into.lag, dropped.lag) })
+	w.outline = append(w.outline, point{at: w.now, lag: valueOr(g.LagSeconds, 0), complete: g.Complete, members: valueOr(g.Members, 0)})
+	return slices.Concat(events, w.resetEvents(), w.growthEvents(), w.deployEvents())
+}
 
-// Diagnose reports on the group as it was last observed. The report shares no memory with the window.
-func (w *Window) Diagnose(limit time.Duration) Report { return Report{} }
+func (w *Window) observePartitions() {
+	w.current = w.current[:0]
+	for p := range w.partitions {
+		id := Partition{p.Topic, p.Partition}
+		t := w.tracks[id]
+		if t == nil || t.replacedBy(p) {
+			t = newTrack(id, detailOf(p).TopicID, w.now)
+			w.tracks[id] = t
+		}
+		t.seenAt, w.current = w.now, append(w.current, t)
+	}
+	i := 0
+	for p := range w.partitions {
+		t := w.current[i]
+		i++
+		// With the commits unreadable, no commit is no news.
+		if p.End != nil && p.Start != nil && (p.Committed != nil || t.commit < 0 || w.group.Reason == "") && t.observe(w, p) {
+			w.lastCommit = w.time
+		}
+		if w.group.Detail != nil {
+			t.observeOwner(w.now, p)
+		}
+	}
+	if len(w.tracks) > len(w.current) {
+		maps.DeleteFunc(w.tracks, func(_ Partition, t *track) bool { return w.now-t.seenAt > newsFor })
+	}
+}
+
+// partitions yields those that count toward the group's lag.
+func (w *Window) partitions(yield func(*lag.Partition) bool) {
+	for i := range w.group.Partitions {
+		if p := &w.group.Partitions[i]; !p.Abandoned && !yield(p) {
+			return
+		}
+	}
+}
+
+// growthEvents looks only at a stable group, as any other lists just the partitions that it has committed.
+func (w *Window) growthEvents() (events []Event) {
+	if w.group.State != "Stable" || w.group.Reason != "" {
+		return nil
+	}
+	for i, t := range w.current {
+		if topic, size := t.id.Topic, int(t.id.Number)+1; i+1 == len(w.current) || w.current[i+1].id.Topic != topic {
+			if before := w.sizes[topic]; before > 0 && size > before {
+				events = append(events, w.event(PartitionsAdded, topic, fmt.Sprintf("%s grew from %d to %d partitions.", topic, before, size)))
+			}
+			w.sizes[topic] = size
+		}
+	}
+	return events
+}
+
+func (w *Window) event(kind EventKind, subject, text string) Event {
+	return Event{Group: w.group.Name, Kind: kind, Time: w.time, Subject: subject, Text: text}
+}
+
+// lagBefore is the group's lag at the sweep before the one being observed.
+func (w *Window) lagBefore() float64 {
+	if len(w.outline) == 0 {
+		return 0
+	}
+	return w.outline[len(w.outline)-1].lag
+}
+
+// peakLag reports false if no sweep fell in the span.
+func (w *Window) peakLag(from, to float64) (peak float64, seen bool) {
+	for _, p := range w.outline {
+		if from <= p.at && p.at <= to {
+			peak, seen = max(peak, p.lag), true
+		}
+	}
+	return peak, seen
+}
+
+func seconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }

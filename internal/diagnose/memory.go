@@ -1,0 +1,36 @@
+package diagnose
+
+import (
+	"time"
+)
+
+// Memory is the little that a window must keep across a restart. It is stored as JSON.
+type Memory struct {
+	// LastCommit tells a group that has stopped from one that was abandoned long ago.
+	LastCommit time.Time `json:"last_commit,omitzero"`
+	// Versions lets a deploy that happens during the restart get its marker.
+	Versions []string `json:"versions,omitempty"`
+	// Deploys are those whose cost is still being counted.
+	Deploys []deploy `json:"deploys,omitempty"`
+}
+
+// Memory returns what Resume needs.
+func (w *Window) Memory() Memory {
+	m := Memory{LastCommit: w.lastCommit, Versions: sortedKeys(w.versions)}
+	for _, d := range w.deploys {
+		m.Deploys = append(m.Deploys, *d)
+	}
+	return m
+}
+
+// Resume returns an empty window that remembers what an earlier one knew.
+func Resume(m Memory) *Window {
+	w := &Window{lastCommit: m.LastCommit, versions: map[string]float64{}}
+	for _, version := range m.Versions {
+		w.versions[version] = 0
+	}
+	for _, d := range m.Deploys {
+		w.deploys = append(w.deploys, &d)
+	}
+	return w
+}

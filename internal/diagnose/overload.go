@@ -1,0 +1,104 @@
+package diagnose
+
+import (
+	"slices"
+)
+
+// strain is the members that have more to do than they get done, beside those that do not.
+type strain struct {
+	parts        []*part // lagging, the latest first
+	behind, fine []*crew
+	// catchUp is nil when some backlog is not shrinking.
+	catchUp *float64
+}
+
+// overload explains the backlogs that are being worked on.
+func (e *exam) overload() {
+	if e.hotPartition(); len(e.unexplained(isLagging)) == 0 {
+		return
+	}
+	s := e.measureStrain()
+	if s == nil {
+		return
+	}
+	if len(s.behind) > len(s.fine) {
+		e.needed = e.membersNeeded(s)
+	}
+	_ = e.processingSlowed(s) || e.burst(s) || e.unevenAssignment(s) || e.slowMember(s) || e.shortOfCapacity(s)
+}
+
+func (e *exam) measureStrain() *strain {
+	s := &strain{parts: e.unexplained(func(p *part) bool { return p.lagging && p.rated })}
+	if !slices.ContainsFunc(s.parts, func(p *part) bool { return p.crew.consume() > 0 }) {
+		e.cannotTell("How fast it consumes: it has not committed twice.")
+		return nil
+	}
+	worst := s.parts[0].lag
+	for _, c := range e.crews {
+		open := where(c.parts, func(p *part) bool { return !p.explained && p.rated })
+		// Members that are all short of capacity do not all cross the line at the same sweep.
+		nearly := func(p *part) bool { return p.lagging || p.lag > worst/2 && p.lag > e.commitInterval(p) && p.delay > 0 }
+		switch {
+		case slices.ContainsFunc(open, nearly):
+			s.behind = append(s.behind, c)
+		case len(open) == len(c.parts) && c.input() > 0:
+			s.fine = append(s.fine, c)
+		}
+	}
+	s.catchUp = e.catchUp(s.parts)
+	return s
+}
+
+// catchUp is how long the slowest member needs to clear its backlog. A member's partitions share its time.
+func (e *exam) catchUp(lagging []*part) *float64 {
+	const leastGain = 0.02 // of the input; less is noise
+	longest := 0.0
+	for _, c := range e.crews {
+		if !slices.ContainsFunc(lagging, func(p *part) bool { return p.crew == c }) {
+			continue
+		}
+		gain := c.consume() - c.input()
+		if gain <= leastGain*c.input() {
+			return nil
+		}
+		longest = max(longest, sum(c.parts, backlogOf)/gain)
+	}
+	return new(round(longest))
+}
+
+// gravity is the severity of a backlog that is being worked on. Within the limit, it is a fault only while it grows.
+func (e *exam) gravity(parts []*part) Severity {
+	severity := e.severity(parts)
+	if severity == Critical {
+		return severity
+	}
+	crews := where(e.crews, func(c *crew) bool { return slices.ContainsFunc(parts, func(p *part) bool { return p.crew == c }) })
+	// The rates of a member that has just started, or just rebalanced, say nothing yet.
+	settled := e.now-e.roster.disturbedAt > leastSpan/2 && slices.ContainsFunc(parts, func(p *part) bool { return p.moves[1] > e.roster.disturbedAt })
+	since := max(e.from, e.roster.disturbedAt)
+	var input, consume float64
+	for _, c := range crews {
+		for _, p := range where(c.parts, func(p *part) bool { return p.rated && !p.explained }) {
+			input, consume = input+p.samples.inputRate(since, e.now), consume+p.samples.consumeRate(since, e.now, e.commitInterval(p))
+		}
+	}
+	const losing = 0.95
+	if !settled || consume > losing*input {
+		return Info
+	}
+	return Warning
+}
+
+// capacity is what one member at full stretch gets done.
+func (s *strain) capacity() float64 { return sum(s.behind, (*crew).consume) / float64(len(s.behind)) }
+
+func (s *strain) input() float64   { return sum(s.behind, (*crew).input) }
+func (s *strain) consume() float64 { return sum(s.behind, (*crew).consume) }
+
+// all returns every partition of the members that are behind.
+func (s *strain) all() (parts []*part) {
+	for _, c := range s.behind {
+		parts = append(parts, where(c.parts, func(p *part) bool { return p.rated && !p.explained })...)
+	}
+	return parts
+}

@@ -1,0 +1,126 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/show"
+)
+
+const (
+	// newsFor is how long a finding outlives something that happened once.
+	newsFor = 10 * minute
+	// leapFactor is how many times faster than it could a group must seem to work for that to be a leap.
+	leapFactor = 8
+	leastLeap  = 20
+)
+
+// jump is a commit that moved by some other means than work.
+type jump struct {
+	at       float64
+	from, to int64
+	// Only a leap by a group with no members can be a job that ran late. That depends on its limit.
+	lagBefore   float64
+	mayBeJobRun bool
+}
+
+// observeJump reports whether a move of the commit was a jump, and keeps it if it is news.
+func (t *track) observeJump(w *Window, p *lag.Partition, commit int64) bool {
+	last := t.samples.last()
+	pace := t.samples.consumeRate(last.at-minute, last.at, 0)
+	found := &jump{at: w.now, from: t.commit, to: commit, lagBefore: t.lag}
+	if commit < t.commit {
+		// A member that has just lost a partition can commit over the new owner's first steps.
+		if stale := pace * (t.longestWait() + trailingBy); w.roster.disturbedAt < last.at || float64(t.commit-commit) > stale {
+			t.jump = found
+		}
+		return true
+	}
+	if noteOf(p) != nil || w.group.Type == lag.Share || commit-t.commit < leastLeap {
+		return false
+	}
+	if t.commit < *p.Start && t.behindSince != 0 && float64(*p.Start-t.commit) > 2*pace*(w.now-t.stillSince) {
+		t.loss.raise(w.now, t.commit, *p.Start-t.commit) // the member found its place gone, and started over
+		return true
+	}
+	unattended := w.roster.emptySince != 0 && w.roster.emptySince <= last.at
+	switch {
+	case unattended && w.roster.everJoined && w.roster.longestAbsence == 0 && w.roster.emptySince < last.at && t.lag > trailingBy:
+	case unattended && !w.roster.everJoined && !t.hasMoved():
+		found.mayBeJobRun = true
+	case t.behindSince != 0 && t.moves[2] != 0 && pace > 0 && valueOr(p.LagSeconds, 0) < t.lag/2 &&
+		float64(commit-t.commit) > leapFactor*w.paceOfMember(t)*(w.now-t.stillSince):
+	default:
+		return false
+	}
+	t.jump = found
+	return !found.mayBeJobRun
+}
+
+// paceOfMember is the rate of all the work of a track's owner, which may give one partition all its time.
+func (w *Window) paceOfMember(of *track) float64 {
+	return sum(w.current, func(t *track) float64 {
+		if t.owner != of.owner || len(t.samples) == 0 {
+			return 0
+		}
+		return t.samples.consumeRate(w.before-minute, w.before-1, 0)
+	})
+}
+
+// resetEvents gives one event for each topic whose commits jumped at this sweep.
+func (w *Window) resetEvents() (events []Event) {
+	jumped := where(w.current, func(t *track) bool { return t.jump != nil && t.jump.at == w.now && !t.jump.mayBeJobRun })
+	for _, topic := range slices.Compact(each(jumped, func(t *track) string { return t.id.Topic })) {
+		ofTopic := where(jumped, func(t *track) bool { return t.id.Topic == topic })
+		moves := each(ofTopic, func(t *track) string { return fmt.Sprintf("%s from %d to %d", t.id, t.jump.from, t.jump.to) })
+		events = append(events, w.event(OffsetsReset, topic, "Offsets were reset: "+strings.Join(moves, ", ")+"."))
+	}
+	return events
+}
+
+func (e *exam) offsetReset() {
+	if past := e.unexplained(func(p *part) bool { return p.PastEnd }); len(past) > 0 {
+		p := past[0]
+		e.add(past, Finding{
+			Cause: OffsetReset, Severity: Critical, Confidence: Certain,
+			Summary:     fmt.Sprintf("The commit of %s is past the end of the log.", names(past)),
+			Explanation: fmt.Sprintf("%s is committed at %s and ends at %s.", p.id, show.Number(p.commit), show.Number(*p.End)),
+			Evidence:    Evidence{"committed": p.commit, "end": *p.End},
+			Advice:      "Records written up to that commit may be skipped. Stop the group, and reset its offsets into the log.",
+		})
+		return
+	}
+	jumped := e.unexplained(func(p *part) bool {
+		j := p.jump
+		return j != nil && (!j.mayBeJobRun || j.lagBefore > e.limit) && (e.now-j.at < newsFor || p.lagging && p.commit < j.from)
+	})
+	if len(jumped) == 0 {
+		return
+	}
+	var back, forward int64
+	var ago float64
+	before := map[string]int64{}
+	for _, p := range jumped {
+		back, forward = back+max(0, p.jump.from-p.jump.to), forward+max(0, p.jump.to-p.jump.from)
+		ago, before[p.id.String()] = max(ago, e.now-p.jump.at), p.jump.from
+	}
+	f := Finding{
+		Cause: OffsetReset, Severity: e.severity(jumped), Confidence: Certain,
+		Summary:  fmt.Sprintf("The commits of %s jumped back by %s, %s ago.", names(jumped), show.Count(back, "offset"), show.Seconds(ago)),
+		Evidence: Evidence{"offsets_before": before, "offsets_back": back, "offsets_skipped": forward, "seconds_ago": round(ago)},
+		Explanation: "Before the jump: " + list(each(jumped, func(p *part) string {
+			return fmt.Sprintf("%s at %s", p.id, show.Number(p.jump.from))
+		})) + ".",
+		Advice: "If that was not meant, stop the group and restore those offsets with kafka-consumer-groups --reset-offsets.",
+	}
+	if forward > back {
+		f.Confidence = Likely
+		f.Summary = fmt.Sprintf("The commits of %s leapt over %s, %s ago, that the group seems not to have read.",
+			names(jumped), show.Count(forward, "offset"), show.Seconds(ago))
+	}
+	e.report(jumped, f)
+	// Work that is being done again explains a lag only while it is being done.
+	e.explain(where(jumped, func(p *part) bool { return p.commit < p.jump.from && !p.overdue }))
+}
