@@ -18,6 +18,7 @@ type Alert struct {
 	// Group is empty for an incident of the whole cluster.
 	Group string `json:"group,omitempty"`
 	// Groups lists those that an incident of the whole cluster stands for.
+	// It is empty when the incident concerns them all.
 	Groups []string `json:"groups,omitempty"`
 	// Rules lists each rule that has fired in this incident, the gravest first.
 	Rules    []Rule            `json:"rules"`
@@ -32,6 +33,8 @@ type Alert struct {
 	Since        time.Time          `json:"since"`
 	FiredAt      time.Time          `json:"fired_at,omitzero"`
 	ResolvedAt   time.Time          `json:"resolved_at,omitzero"`
+	// Ending is set once the alert is resolved.
+	Ending Ending `json:"ending,omitempty"`
 }
 
 // Rule names a reason to alert.
@@ -56,6 +59,17 @@ const (
 	Pending  State = "pending"
 	Firing   State = "firing"
 	Resolved State = "resolved"
+)
+
+// Ending says why an incident is over. Only Recovered is good news.
+type Ending string
+
+// The endings.
+const (
+	Recovered  Ending = "recovered"
+	Gone       Ending = "gone"        // Kafka no longer shows the group, or the partition that was late
+	Unwatched  Ending = "unwatched"   // the cluster, the group or the rule is no longer watched
+	HandedOver Ending = "handed_over" // a cluster's fault is over, and groups still in trouble alert by themselves
 )
 
 // Mute holds back the notifications of matching groups. Their alerts are still tracked.

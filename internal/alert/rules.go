@@ -1,0 +1,181 @@
+package alert
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/diagnose"
+	"github.com/keepup-kafka/keepup/internal/lag"
+)
+
+// warmUp is how long a diagnosis may need, after a restart, to find again what it had found.
+const warmUp = 5 * time.Minute
+
+// byGravity orders an alert's rules.
+var byGravity = []Rule{OverLimit, RetentionForecast, PartitionsOffline, Blind, LimitForecast, SlowCatchUp, DeadLetters}
+
+// lagRules are those that a fault of the cluster can explain.
+var lagRules = []Rule{OverLimit, LimitForecast, SlowCatchUp}
+
+type verdict int
+
+const (
+	no verdict = iota
+	yes
+	unknown
+	off // by the policy
+)
+
+// check is one rule's answer at one sweep.
+type check struct {
+	rule     Rule
+	verdict  verdict
+	severity diagnose.Severity
+}
+
+// reading is one group at one sweep. The report of a group that is missing is empty.
+type reading struct {
+	Group
+	name    string
+	dark    string // why the group cannot be measured, if it cannot
+	missing bool
+	checks  [6]check
+}
+
+// judge fills in the checks. The group's incident is nil if it has none.
+func (g *reading) judge(now time.Time, i *incident) {
+	report, policy := g.Report, g.Policy
+	if !g.missing {
+		g.dark = g.whyDark(i)
+	}
+	// What is not found proves nothing if the data is partial, or the diagnosis has forgotten the incident's start.
+	var measure, forecast, count verdict
+	if g.dark != "" {
+		measure, forecast, count = unknown, unknown, unknown
+	} else if i != nil && !g.missing {
+		forgot := report.WatchedSeconds < min(warmUp, now.Sub(i.Alert.Since)).Seconds()
+		improving := report.Trend == diagnose.KeepingUp || report.Trend == diagnose.CatchingUp
+		if forgot && !improving || report.Trend == diagnose.TrendUnknown && report.Complete {
+			forecast = unknown
+		}
+		if forgot || g.deadLettersUncounted() {
+			count = unknown
+		}
+	}
+	answer := func(enabled, found bool, otherwise verdict) verdict {
+		switch {
+		case found && enabled:
+			return yes
+		case enabled || g.missing: // a missing group's policy is not known
+			return otherwise
+		default:
+			return off
+		}
+	}
+	forecasts, retention := policy.ForecastHorizon > 0, diagnose.Warning
+	soon := func(seconds *float64) bool { return seconds != nil && *seconds <= policy.ForecastHorizon.Seconds() }
+	if g.losing() {
+		retention = diagnose.Critical
+	}
+	expiring := soon(report.RetentionInSeconds) || g.fault(diagnose.RetentionRisk) != nil
+	g.checks = [...]check{ // by gravity
+		{OverLimit, answer(true, report.Status == diagnose.Behind, measure), diagnose.Critical},
+		{RetentionForecast, answer(true, g.losing() || forecasts && expiring, forecast), retention},
+		{Blind, answer(true, g.dark != "", no), diagnose.Warning},
+		{LimitForecast, answer(forecasts, soon(report.LimitInSeconds) && report.Status != diagnose.Behind, forecast), diagnose.Warning},
+		{SlowCatchUp, answer(policy.CatchUpLimit > 0, g.slow(), forecast), diagnose.Warning},
+		{DeadLetters, answer(policy.DeadLetters, g.fault(diagnose.DeadLetters) != nil, count), diagnose.Warning},
+	}
+}
+
+// trouble returns the gravest rule that is true, or none.
+func (g *reading) trouble() Rule {
+	for _, c := range g.checks {
+		if c.verdict == yes {
+			return c.rule
+		}
+	}
+	return ""
+}
+
+func (g *reading) losing() bool {
+	return g.Report.RetentionInSeconds != nil && *g.Report.RetentionInSeconds <= 0
+}
+
+func (g *reading) slow() bool {
+	if seconds := g.Report.CatchUpSeconds; seconds != nil {
+		return *seconds > g.Policy.CatchUpLimit.Seconds()
+	}
+	return g.Report.Trend == diagnose.NotGaining && g.faultBesides(diagnose.DeadLetters, diagnose.IdleMembers)
+}
+
+// ownCause reports whether the group has a reason to lag that a fault of the cluster does not leave behind.
+// A group that drains at full stretch looks slow, so only one that does not gain counts.
+func (g *reading) ownCause() bool {
+	return g.Report.Trend != diagnose.CatchingUp && g.faultBesides(diagnose.PartitionOffline, diagnose.Burst,
+		diagnose.RetentionLoss, diagnose.RetentionRisk, diagnose.DeadLetters, diagnose.IdleMembers)
+}
+
+// fault returns the finding of a cause, if it is above info.
+func (g *reading) fault(cause diagnose.Cause) *diagnose.Finding {
+	for i := range g.Report.Findings {
+		if f := &g.Report.Findings[i]; f.Cause == cause && f.Severity.Rank() > 0 {
+			return f
+		}
+	}
+	return nil
+}
+
+func (g *reading) faultBesides(causes ...diagnose.Cause) bool {
+	return slices.ContainsFunc(g.Report.Findings, func(f diagnose.Finding) bool {
+		return f.Severity.Rank() > 0 && !slices.Contains(causes, f.Cause)
+	})
+}
+
+// whyDark passes over a partition that was never committed, which may stay unknown for good
+// with nothing wrong, unless it is the one that was late.
+func (g *reading) whyDark(i *incident) string {
+	if f := g.fault(diagnose.PartitionOffline); f != nil {
+		return cmp.Or(f.Summary, "a partition has no leader")
+	}
+	reason := cmp.Or(g.Report.Reason, "a partition's lag is unknown")
+	if g.Measured == nil || g.Measured.Reason != "" || len(g.Measured.Partitions) == 0 {
+		if g.Report.Complete {
+			return ""
+		}
+		return reason
+	}
+	for k := range g.Measured.Partitions {
+		switch p := &g.Measured.Partitions[k]; {
+		case p.Abandoned:
+		case p.Committed != nil || p.LagOffsets == nil:
+			if p.LagSeconds == nil {
+				return partitionName(p.Topic, p.Partition) + ": " + cmp.Or(p.Reason, reason)
+			}
+		case i != nil && i.Late == (diagnose.Partition{Topic: p.Topic, Number: p.Partition}) && *p.LagOffsets > 0 &&
+			(p.LagSeconds == nil || *p.LagSeconds <= g.Report.LimitSeconds): // a restart forgets when its records arrived
+			return partitionName(p.Topic, p.Partition) + " has still never been committed"
+		}
+	}
+	return ""
+}
+
+func (g *reading) deadLettersUncounted() bool {
+	return g.Measured != nil && g.Measured.Detail != nil &&
+		slices.ContainsFunc(g.Measured.Detail.DeadLetters, func(d lag.DeadLetters) bool { return d.Reason != "" })
+}
+
+// latest returns the partition with the most lag.
+func (g *reading) latest() diagnose.Partition {
+	if len(g.Report.Partitions) == 0 {
+		return diagnose.Partition{}
+	}
+	return slices.MaxFunc(g.Report.Partitions, func(a, b diagnose.Flow) int {
+		return lag.CompareSeconds(a.LagSeconds, b.LagSeconds)
+	}).Partition
+}
+
+func (g *reading) lists(p diagnose.Partition) bool {
+	return slices.ContainsFunc(g.Report.Partitions, func(f diagnose.Flow) bool { return f.Partition == p })
+}

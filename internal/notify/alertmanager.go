@@ -1,0 +1,48 @@
+package notify
+
+import (
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/alert"
+)
+
+// alertmanagerLease is how long Alertmanager keeps an alert firing with no word from us.
+// It is long because a monitor that has died knows of no recovery.
+const alertmanagerLease = 24 * time.Hour
+
+type postableAlert struct {
+	Labels       map[string]string `json:"labels"`
+	Annotations  map[string]string `json:"annotations"`
+	StartsAt     time.Time         `json:"startsAt"`
+	EndsAt       time.Time         `json:"endsAt"`
+	GeneratorURL string            `json:"generatorURL,omitempty"`
+}
+
+func pointAtAlerts(base *url.URL) {
+	const path = "/api/v2/alerts"
+	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), path) + path
+}
+
+// alertmanagerBody gives one alert for each severity that an incident has had. Labels are an alert's identity,
+// so a rise must be a second alert; the first goes on beside it, since ending it would announce a recovery.
+func alertmanagerBody(_ Receiver, notices []notice) any {
+	var alerts []postableAlert
+	for _, n := range notices {
+		annotations := details(&n.Alert)
+		annotations["summary"] = line(n.Summary)
+		endsAt := time.Now().Add(alertmanagerLease).UTC()
+		if n.State == alert.Resolved {
+			endsAt = n.ResolvedAt
+		}
+		for _, severity := range n.severities {
+			labels := map[string]string{"alertname": "KeepupCluster", "cluster": n.Cluster, "severity": string(severity)}
+			if n.Group != "" {
+				labels["alertname"], labels["group"] = "KeepupGroup", n.Group
+			}
+			alerts = append(alerts, postableAlert{labels, annotations, n.FiredAt, endsAt, n.link})
+		}
+	}
+	return alerts
+}

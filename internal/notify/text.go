@@ -1,0 +1,90 @@
+package notify
+
+import (
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/show"
+)
+
+const (
+	maxFindings = 3
+	maxGroups   = 20
+	// maxText bounds each piece of text, in bytes, so that one long name cannot crowd out the advice.
+	maxText = 700
+)
+
+// link is the one place that knows where a notification leads.
+func link(externalURL string, a *alert.Alert) string {
+	if externalURL == "" {
+		return ""
+	}
+	base := strings.TrimRight(externalURL, "/") + "/api/v1/"
+	if a.Group == "" {
+		return base + "alerts"
+	}
+	return base + "why?" + url.Values{"cluster": {a.Cluster}, "group": {a.Group}}.Encode()
+}
+
+// diagnosis returns the paragraphs that follow a firing alert's summary.
+func diagnosis(a *alert.Alert) (paragraphs []string) {
+	if a.State == alert.Resolved {
+		return nil
+	}
+	for _, f := range a.Findings[:min(len(a.Findings), maxFindings)] {
+		lines := line(f.Summary)
+		for _, more := range []string{f.Explanation, f.Advice} {
+			if more != "" {
+				lines += "\n" + line(more)
+			}
+		}
+		paragraphs = append(paragraphs, lines)
+	}
+	if more := len(a.Findings) - maxFindings; more > 0 {
+		paragraphs = append(paragraphs, "And "+show.Count(more, "more finding")+".")
+	}
+	if len(a.Groups) > 0 {
+		groups := "Groups: " + line(strings.Join(a.Groups[:min(len(a.Groups), maxGroups)], ", "))
+		if more := len(a.Groups) - maxGroups; more > 0 {
+			groups += " and " + show.Number(more) + " more"
+		}
+		paragraphs = append(paragraphs, groups)
+	}
+	return paragraphs
+}
+
+// details are the facts that Alertmanager and PagerDuty show as a table.
+func details(a *alert.Alert) map[string]string {
+	var rules []string
+	for _, rule := range a.Rules {
+		rules = append(rules, string(rule))
+	}
+	facts := map[string]string{"rules": strings.Join(rules, ", ")}
+	if paragraphs := diagnosis(a); len(paragraphs) > 0 {
+		facts["description"] = strings.Join(paragraphs, "\n\n")
+	}
+	if len(a.Findings) > 0 {
+		facts["cause"] = string(a.Findings[0].Cause)
+	}
+	if a.Ending != "" {
+		facts["ending"] = string(a.Ending)
+	}
+	return facts
+}
+
+// line makes text from Kafka one short, printable line.
+func line(text string) string { return clip(show.Line(text), maxText) }
+
+// clip cuts text to at most limit bytes, between characters.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := limit - len("…")
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "…"
+}
