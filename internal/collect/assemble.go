@@ -33,6 +33,9 @@ func (s *sweep) assemble(groups []*group) *lag.Snapshot {
 		for _, tp := range g.partitions {
 			out.Partitions = append(out.Partitions, s.assemblePartition(g, tp, readBy))
 		}
+		if s.options.Detailed {
+			s.addDetails(&out, g)
+		}
 		out.Summarize()
 		snapshot.Groups = append(snapshot.Groups, out)
 	}
@@ -43,11 +46,11 @@ func (s *sweep) assemble(groups []*group) *lag.Snapshot {
 // unmatched names what was asked for and matched nothing, so that a typo cannot pass for health.
 func (s *sweep) unmatched(groups []*group, topics []string) (errs []lag.Error) {
 	for _, glob := range s.options.Groups.IdlePatterns(slices.Collect(maps.Keys(byName(groups)))) {
-		errs = append(errs, lag.Error{Message: fmt.Sprintf("no group matches %q: run keepup lag with no pattern to list them", glob)})
+		errs = append(errs, lag.Error{Unmatched: true, Message: fmt.Sprintf("no group matches %q: run keepup lag with no pattern to list them", glob)})
 	}
 	unread := filter(s.options.Topics.Names(), func(name string) bool { return !slices.Contains(topics, name) })
 	for _, name := range append(unread, s.options.Topics.IdlePatterns(topics)...) {
-		errs = append(errs, lag.Error{Message: fmt.Sprintf("no group was seen to read topic %q", name)})
+		errs = append(errs, lag.Error{Unmatched: true, Message: fmt.Sprintf("no group was seen to read topic %q", name)})
 	}
 	return errs
 }
@@ -85,18 +88,19 @@ func (s *sweep) assemblePartition(g *group, tp topicPartition, readBy time.Time)
 	l, c := s.logs[tp], g.commitOf(tp)
 	if c.err != nil || l.bounds == nil {
 		if c.err == nil && c.position.Commit >= 0 {
-			p.Committed = &c.position.Commit
+			p.Committed = new(c.position.Commit)
 		}
 		p.SetUnknown(explain(cmp.Or(c.err, l.err)))
 		return p
 	}
-	from, _ := c.position.ReadFrom(*l.bounds)
+	position := l.watched(g.name, c.position)
+	from, needed := position.ReadFrom(*l.bounds)
 	reading, answered := l.readings[from]
-	if !answered {
+	if needed && !answered {
 		reading.Failed = explain(cmp.Or(l.err, errOmitted))
 	}
 	p.Measure(lag.Evidence{
-		Position: c.position, Log: *l.bounds, Reading: reading,
+		Position: position, Log: *l.bounds, Reading: reading,
 		Timeline: &l.memory.timeline, Now: s.time, ReadBy: readBy,
 	})
 	return p

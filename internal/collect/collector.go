@@ -8,7 +8,9 @@ package collect
 import (
 	"cmp"
 	"context"
+	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,6 +22,9 @@ import (
 // DefaultTimeout is how long a broker has to answer one request.
 const DefaultTimeout = 5 * time.Second
 
+// DefaultReadBudget is the ReadBudget for a collector that keeps running: about 240 records at Java's batch size.
+const DefaultReadBudget = 4 << 20
+
 // Options choose what a collector measures. The zero value measures everything, exactly.
 type Options struct {
 	Groups, Topics lag.Selector
@@ -27,6 +32,17 @@ type Options struct {
 	Timeout        time.Duration // for one request; default DefaultTimeout
 	// Progress, if set, hears how many partitions are measured. Any goroutine may call it.
 	Progress func(done, total int)
+
+	// ReadBudget is how many bytes a sweep may fetch to time waiting records. The arrival
+	// timeline answers for the rest, and for whatever has only just arrived. Zero reads every one.
+	ReadBudget int
+
+	// Detailed adds what a diagnosis needs: lag.GroupDetail and lag.PartitionDetail.
+	Detailed bool
+	// RedactKeys keeps record keys, and error text that may quote them, out of the details.
+	RedactKeys bool
+	// DeadLetterTopics names a group's dead-letter topics. If it is nil or names none, they are found by name.
+	DeadLetterTopics func(group string) []string
 }
 
 // ClientOptions are the options that a collector's client needs: to keep memory
@@ -48,16 +64,51 @@ type Collector struct {
 	scanners chan *records.Scanner // holding one is the permit to fetch
 	groups   map[string]*group     // from the sweep before
 	memories map[logID]*logMemory
+
+	retentions map[topicID]*retention
+	deadTopics map[string]*deadTopic
+	readDenied sync.Map // topic -> when to try again
 }
 
 // New returns a collector on a client made with ClientOptions.
 func New(client *kgo.Client, options Options) *Collector {
+	c := &Collector{memories: map[logID]*logMemory{}, retentions: map[topicID]*retention{}, deadTopics: map[string]*deadTopic{}}
+	c.Reconfigure(options)
+	c.Reconnect(client)
+	return c
+}
+
+// Reconfigure changes the options between two sweeps. It keeps what was learnt, if they allow it.
+func (c *Collector) Reconfigure(options Options) {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
-	c := &Collector{client: client, options: options, scanners: make(chan *records.Scanner, concurrentFetches)}
+	if options.RedactKeys != c.options.RedactKeys || options.NoRead != c.options.NoRead {
+		for _, m := range c.memories {
+			m.keys, m.keysDue = nil, time.Time{}
+		}
+		for _, t := range c.deadTopics {
+			for _, share := range t.tallies {
+				share.errors = nil
+			}
+		}
+	}
+	maps.DeleteFunc(c.groups, func(name string, _ *group) bool { return !options.Groups.Matches(name) })
+	c.options = options
+}
+
+// Reconnect moves the collector to another client, between two sweeps. It keeps what was learnt,
+// but asks again for what was denied. The caller closes the old client.
+func (c *Collector) Reconnect(client *kgo.Client) {
+	c.client, c.scanners = client, make(chan *records.Scanner, concurrentFetches)
 	for range concurrentFetches {
 		c.scanners <- records.NewScanner(c.decompressor())
 	}
-	return c
+	c.readDenied.Clear()
+	for _, r := range c.retentions {
+		r.due = r.due.Add(-retentionLifetime)
+	}
+	for _, t := range c.deadTopics {
+		t.due = time.Time{}
+	}
 }
 
 func (c *Collector) decompressor() kgo.Decompressor {
@@ -67,12 +118,15 @@ func (c *Collector) decompressor() kgo.Decompressor {
 // sweep is the state of one pass over the cluster.
 type sweep struct {
 	*Collector
-	stalled sync.Map // broker id -> error; a broker that timed out is not waited for again
+	stalled   sync.Map     // broker id -> error; a broker that timed out is not waited for again
+	bytesRead atomic.Int64 // to time waiting records
 
-	time   time.Time
-	errors []lag.Error
-	topics map[string]*topic
-	logs   map[topicPartition]*partitionLog
+	time    time.Time
+	errors  []lag.Error
+	brokers []int32 // those that listed their groups
+	topics  map[string]*topic
+	logs    map[topicPartition]*partitionLog
+	sorted  []*partitionLog // the same logs, by topic and partition
 }
 
 type topicPartition struct {
@@ -100,6 +154,9 @@ func (s *sweep) run(ctx context.Context) (*lag.Snapshot, error) {
 		s.choosePartitions(g)
 	}
 	s.measureLogs(ctx)
+	if s.options.Detailed {
+		s.loadDetails(ctx, groups)
+	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

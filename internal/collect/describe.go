@@ -37,14 +37,14 @@ func (s *sweep) describe(ctx context.Context, broker int32, groups []*group) {
 }
 
 // described records the part that all four answers share, and reports whether there are members to read.
-func (g *group) described(code int16, state string, members int) bool {
+func (g *group) described(code int16, state string, epoch int32, assignor string, members int) bool {
 	if g == nil {
 		return false
 	}
 	if g.describeErr = kerr.ErrorForCode(code); g.describeErr != nil {
 		return false
 	}
-	g.state, g.members = state, &members
+	g.state, g.epoch, g.assignor, g.members = state, epoch, assignor, &members
 	if members > 0 {
 		g.subscription = &subscription{topics: map[string]bool{}}
 	}
@@ -58,12 +58,14 @@ func (g *group) assign(owner *lag.Owner, topic string, partitions []int32) {
 	}
 }
 
-func newOwner(memberID string, instanceID *string, clientID, host string) *lag.Owner {
+func (g *group) addMember(memberID string, instanceID *string, clientID, host string) *lag.Owner {
 	host = host[strings.LastIndex(host, "/")+1:] // Java's form is name/address
 	if address, _, err := net.SplitHostPort(host); err == nil {
 		host = address
 	}
-	return &lag.Owner{MemberID: memberID, InstanceID: *cmp.Or(instanceID, new("")), ClientID: clientID, Host: host}
+	member := &lag.Owner{MemberID: memberID, InstanceID: *cmp.Or(instanceID, new("")), ClientID: clientID, Host: host}
+	g.roster = append(g.roster, member)
+	return member
 }
 
 func classicErrorCode(d kmsg.DescribeGroupsResponseGroup) int16 {
@@ -82,21 +84,28 @@ func (s *sweep) describeClassic(ctx context.Context, broker int32, names []strin
 	}
 	for _, d := range response.Groups {
 		g := groups[d.Group]
-		if !g.described(classicErrorCode(d), d.State, len(d.Members)) {
+		if !g.described(classicErrorCode(d), d.State, -1, "", len(d.Members)) {
 			continue
 		}
-		if d.ProtocolType != "consumer" {
-			g.subscription = nil
-			continue
+		if d.State == "Stable" {
+			g.assignor = d.Protocol
 		}
 		shown := true
 		for _, m := range d.Members {
+			owner := g.addMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
+			if d.ProtocolType != "consumer" {
+				shown = false
+				continue
+			}
 			var metadata kmsg.ConsumerMemberMetadata
-			shown = metadata.ReadFrom(m.ProtocolMetadata) == nil && shown
+			if metadata.ReadFrom(m.ProtocolMetadata) == nil {
+				g.epoch = max(g.epoch, metadata.Generation) // the one before the member last joined
+			} else {
+				shown = false
+			}
 			g.subscription.add(metadata.Topics...)
 			var assignment kmsg.ConsumerMemberAssignment
 			if assignment.ReadFrom(m.MemberAssignment) == nil {
-				owner := newOwner(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
 				for _, t := range assignment.Topics {
 					g.assign(owner, t.Topic, t.Partitions)
 				}
@@ -122,15 +131,11 @@ func (s *sweep) describeStreams(ctx context.Context, broker int32, names []strin
 	}
 	for _, d := range response.Groups {
 		g := groups[d.Group]
-		if !g.described(d.ErrorCode, d.State, len(d.Members)) {
-			continue
-		}
-		if d.Topology == nil || len(d.Topology.Subtopologies) == 0 {
-			g.subscription = nil
+		if !g.described(d.ErrorCode, d.State, d.Epoch, *cmp.Or(d.AssignorName, new("")), len(d.Members)) {
 			continue
 		}
 		inputs := map[string][]string{}
-		for _, sub := range d.Topology.Subtopologies {
+		for _, sub := range cmp.Or(d.Topology, &kmsg.StreamsGroupDescribeResponseGroupTopology{}).Subtopologies {
 			topics := slices.Clone(sub.SourceTopics)
 			for _, repartition := range sub.RepartitionSourceTopics {
 				topics = append(topics, repartition.Topic)
@@ -138,8 +143,11 @@ func (s *sweep) describeStreams(ctx context.Context, broker int32, names []strin
 			inputs[sub.SubtopologyID] = topics
 			g.subscription.add(topics...)
 		}
+		if len(inputs) == 0 {
+			g.subscription = nil
+		}
 		for _, m := range d.Members {
-			owner := newOwner(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
+			owner := g.addMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
 			for _, task := range m.Assignment.ActiveTasks {
 				for _, topic := range inputs[task.SubtopologyID] {
 					g.assign(owner, topic, task.Partitions)
@@ -159,8 +167,9 @@ func (s *sweep) describeShare(ctx context.Context, broker int32, names []string,
 		return err
 	}
 	for _, d := range response.Groups {
-		if g := groups[d.GroupID]; g.described(d.ErrorCode, d.GroupState, len(d.Members)) {
+		if g := groups[d.GroupID]; g.described(d.ErrorCode, d.GroupState, d.GroupEpoch, d.Assignor, len(d.Members)) {
 			for _, m := range d.Members {
+				g.addMember(m.MemberID, nil, m.ClientID, m.ClientHost)
 				g.subscription.add(m.SubscribedTopicNames...)
 			}
 		}

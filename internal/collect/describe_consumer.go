@@ -22,7 +22,7 @@ func (s *sweep) describeConsumer(ctx context.Context, broker int32, names []stri
 	}
 	for _, d := range response.Groups {
 		g := groups[d.Group]
-		if !g.described(d.ErrorCode, d.State, len(d.Members)) {
+		if !g.described(d.ErrorCode, d.State, d.Epoch, d.AssignorName, len(d.Members)) {
 			continue
 		}
 		for _, m := range d.Members {
@@ -35,7 +35,7 @@ func (s *sweep) describeConsumer(ctx context.Context, broker int32, names []stri
 			for _, t := range m.TargetAssignment.TopicPartitions {
 				g.subscription.add(t.Topic)
 			}
-			owner := newOwner(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
+			owner := g.addMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
 			for _, t := range m.Assignment.TopicPartitions {
 				g.assign(owner, t.Topic, t.Partitions)
 			}

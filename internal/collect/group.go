@@ -22,6 +22,9 @@ type group struct {
 	coordinator       int32
 
 	members      *int
+	roster       []*lag.Owner
+	assignor     string
+	epoch        int32 // negative when it is not shown
 	owners       map[topicPartition]*lag.Owner
 	subscription *subscription // nil with no members, or when they do not show it
 	describeErr  error
@@ -31,6 +34,7 @@ type group struct {
 
 	partitions  []topicPartition // the ones to report
 	hiddenTopic string           // why the partitions of a topic that it subscribes to cannot be listed
+	deadTopics  []*deadTopic
 }
 
 type commit struct {
@@ -70,6 +74,7 @@ func (s *sweep) loadGroups(ctx context.Context) ([]*group, error) {
 		return nil, err
 	}
 	listing := s.list(ctx, cluster)
+	s.brokers = listing.answered
 	loaded := maps.Clone(listing.groups)
 	pending := slices.Collect(maps.Values(loaded))
 	for attempt := 1; ; attempt++ {

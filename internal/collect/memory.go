@@ -1,14 +1,24 @@
 package collect
 
 import (
+	"errors"
 	"maps"
+	"slices"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
-// readingLifetime is how long a read record is trusted to be there still: compaction removes records without a sign.
-const readingLifetime = 10 * time.Minute
+const (
+	// readingLifetime is how long a read record is trusted to be there still: compaction removes records without a sign.
+	readingLifetime = 10 * time.Minute
+	// forgetAfter lets what was learnt outlast a coordinator's outage, or a group's members being away.
+	forgetAfter = 15 * time.Minute
+	// denialLifetime is how long a denied request is not sent again. Brokers log each denial.
+	denialLifetime = 10 * time.Minute
+)
 
 // logID tells a topic from a later one of the same name.
 type logID struct {
@@ -18,9 +28,21 @@ type logID struct {
 
 // logMemory is what earlier sweeps learned about one partition.
 type logMemory struct {
+	usedAt    time.Time
+	bounds    *lag.Bounds // at the last sweep that got them
+	waiting   []int64     // the offsets that groups stood at then
 	timeline  lag.Timeline
 	batchSize int
-	readings  map[int64]rememberedReading // by the offset looked from
+	checkedAt time.Time // when a record was last picked to be read
+
+	readings    map[int64]rememberedReading // by the offset looked from
+	searches    map[int64]int64             // timestamps, likewise
+	uncommitted map[string]watchedFrom      // by group
+
+	recentEnds  []int64 // of the last few sweeps
+	keys        *lag.KeySample
+	keysDue     time.Time
+	transaction openTransaction
 }
 
 type rememberedReading struct {
@@ -31,53 +53,145 @@ type rememberedReading struct {
 	stable bool // false for a record in a transaction, which may yet abort
 }
 
+// watchedFrom is where a log ended when a group was first seen to have no commit in it.
+type watchedFrom struct {
+	offset int64
+	usedAt time.Time
+}
+
 func (l *partitionLog) id() logID { return logID{l.topicPartition, l.topicID} }
 
 func (s *sweep) recall(l *partitionLog) *logMemory {
-	if memory := s.memories[l.id()]; memory != nil {
-		return memory
+	memory := s.memories[l.id()]
+	if memory == nil {
+		memory = &logMemory{}
+		s.memories[l.id()] = memory
 	}
-	return &logMemory{}
+	memory.usedAt = s.time
+	return memory
 }
+
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{} // most logs never need one
+	}
+	(*m)[key] = value
+}
+
+// hasID is false before Kafka 2.8. Records are then not remembered, as a recreated topic would inherit them.
+func (l *partitionLog) hasID() bool { return l.topicID != [16]byte{} }
 
 // learn records what a fetch showed.
 func (l *partitionLog) learn(from int64, reading lag.Reading, stable bool) {
-	l.readings[from] = reading
-	if l.topicID == [16]byte{} {
-		return // without an id, a recreated topic would inherit it
+	put(&l.readings, from, reading)
+	if reading.Found {
+		l.memory.timeline.Compare(reading.Offset, reading.Timestamp)
 	}
-	if l.memory.readings == nil {
-		l.memory.readings = map[int64]rememberedReading{}
+	if l.hasID() {
+		put(&l.memory.readings, from, rememberedReading{reading, time.Now(), *l.bounds, l.epoch, stable})
 	}
-	l.memory.readings[from] = rememberedReading{reading, time.Now(), *l.bounds, l.epoch, stable}
+}
+
+// recalled returns an earlier reading that the log's bounds do not put in doubt.
+func (l *partitionLog) recalled(from int64) (rememberedReading, bool) {
+	r, ok := l.memory.readings[from]
+	return r, ok && (r.Found || r.bounds.End == l.bounds.End) && (r.stable || r.bounds.LastStable == l.bounds.LastStable)
 }
 
 // answerFromMemory reuses readings that still hold, so that a stuck consumer costs no fetch.
 func (l *partitionLog) answerFromMemory(now time.Time) {
+	if len(l.memory.readings) == 0 {
+		return
+	}
 	for _, from := range l.unanswered() {
-		r, ok := l.memory.readings[from]
-		if ok && r.epoch == l.epoch && now.Sub(r.readAt) < readingLifetime &&
-			(r.Found || r.bounds.End == l.bounds.End) &&
-			(r.stable || r.bounds.LastStable == l.bounds.LastStable) {
-			l.readings[from] = r.Reading
+		if r, ok := l.recalled(from); ok && r.epoch == l.epoch && (!r.Found || now.Sub(r.readAt) < readingLifetime) {
+			put(&l.readings, from, r.Reading)
 		}
 	}
 }
 
-// remember keeps what this sweep used and nothing else, so memory follows the cluster's size.
+// pastMarkers skips the offsets that an earlier read found to hold no record.
+func (l *partitionLog) pastMarkers(from int64) int64 {
+	if r, ok := l.memory.readings[from]; ok && !r.Found && r.epoch == l.epoch && r.bounds.End < l.bounds.End {
+		return r.bounds.End
+	}
+	return from
+}
+
+// watchUncommitted notes the end for each group that has no commit here, so that later arrivals count against it.
+func (l *partitionLog) watchUncommitted(now time.Time) {
+	for _, r := range l.readers {
+		if r.position.Commit >= 0 || r.position.Share {
+			delete(l.memory.uncommitted, r.group)
+			continue
+		}
+		from := l.bounds.End
+		if before, ok := l.memory.uncommitted[r.group]; ok {
+			from = min(from, before.offset)
+		}
+		put(&l.memory.uncommitted, r.group, watchedFrom{from, now})
+	}
+}
+
+func (m *logMemory) watchesFrom(offset int64) bool {
+	for _, from := range m.uncommitted {
+		if from.offset == offset {
+			return true
+		}
+	}
+	return false
+}
+
+// watched completes a group's position with what watchUncommitted knows.
+func (l *partitionLog) watched(group string, position lag.Position) lag.Position {
+	if from, ok := l.memory.uncommitted[group]; ok {
+		position.Watched, position.WatchedFrom = true, from.offset
+	}
+	return position
+}
+
+// noteDenial remembers a denial of Read on a topic.
+func (s *sweep) noteDenial(topic string, err error) {
+	if errors.Is(err, kerr.TopicAuthorizationFailed) {
+		s.readDenied.LoadOrStore(topic, s.time.Add(denialLifetime))
+	}
+}
+
+func (s *sweep) deniedRead(topic string) bool {
+	_, denied := s.readDenied.Load(topic)
+	return denied
+}
+
+// remember keeps what recent sweeps used and nothing else, so memory follows the cluster's size.
 func (s *sweep) remember(groups []*group) {
-	s.groups = map[string]*group{}
+	s.groups = make(map[string]*group, len(groups))
 	for _, g := range groups {
 		if g.consumes() && (len(g.partitions) > 0 || g.err() != nil) {
 			s.groups[g.name] = &group{kind: g.kind, subscription: g.subscription}
 		}
 	}
-	s.memories = make(map[logID]*logMemory, len(s.logs))
-	for _, l := range s.logs {
-		maps.DeleteFunc(l.memory.readings, func(from int64, _ rememberedReading) bool {
-			_, used := l.readings[from]
-			return !used
-		})
-		s.memories[l.id()] = l.memory
+	for _, l := range s.sorted {
+		if l.bounds != nil && l.err == nil {
+			l.remember(s.time)
+		}
 	}
+	maps.DeleteFunc(s.memories, func(_ logID, m *logMemory) bool { return s.time.Sub(m.usedAt) > forgetAfter })
+	s.readDenied.Range(func(topic, until any) bool {
+		if s.time.After(until.(time.Time)) {
+			s.readDenied.Delete(topic)
+		}
+		return true
+	})
+}
+
+func (l *partitionLog) remember(now time.Time) {
+	m := l.memory
+	m.bounds, m.waiting = l.bounds, slices.AppendSeq(m.waiting[:0], maps.Keys(l.readings))
+	unused := func(from int64) bool {
+		_, used := l.readings[from]
+		return !used
+	}
+	maps.DeleteFunc(m.readings, func(from int64, _ rememberedReading) bool { return unused(from) })
+	maps.DeleteFunc(m.searches, func(from, _ int64) bool { return unused(from) })
+	maps.DeleteFunc(m.uncommitted, func(_ string, w watchedFrom) bool { return now.Sub(w.usedAt) > forgetAfter })
 }

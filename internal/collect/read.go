@@ -33,7 +33,8 @@ type cursor struct {
 	at       int64 // no data record lies between wanted[0] and here
 	maxBytes int
 	skipped  int
-	misses   int // empty answers that a small cap cannot explain
+	misses   int  // empty answers that a small cap cannot explain
+	foremost bool // it goes on when the budget is spent, so that every sweep gets somewhere
 }
 
 // isolation is read-committed wherever that answers, since only then are aborted records named.
@@ -46,20 +47,33 @@ func (c *cursor) isolation() int8 {
 
 func (c *cursor) active() bool { return len(c.wanted) > 0 && c.log.err == nil && c.log.unread == nil }
 
-// readRecords finds the waiting records of one broker's logs, many partitions to a fetch.
-func (s *sweep) readRecords(ctx context.Context, broker int32, logs []*partitionLog, progress func(int)) {
+// newCursor starts on one of the logs that share a broker's fetches.
+func newCursor(l *partitionLog, wanted []int64, logs int) *cursor {
+	// Groups are often close together, and then one wider read serves them all.
+	fairShare := min(firstCap*len(wanted), fetchBudget/logs)
+	return &cursor{log: l, wanted: wanted, at: l.pastMarkers(wanted[0]), maxBytes: max(fairShare, l.readSize())}
+}
+
+// readSize is the cap that should fit one of the log's batches.
+func (l *partitionLog) readSize() int {
+	return min(max(firstCap, withHeadroom(l.memory.batchSize)), fetchBudget)
+}
+
+// readAll finds all the waiting records of one broker's logs.
+func (s *sweep) readAll(ctx context.Context, broker int32, logs []*partitionLog, progress func(int)) {
 	var cursors []*cursor
 	for _, l := range logs {
 		l.answerFromMemory(s.time)
 		if wanted := l.unanswered(); len(wanted) > 0 {
-			// Groups are often close together, and then one wider read serves them all.
-			fairShare := min(firstCap*len(wanted), fetchBudget/len(logs))
-			maxBytes := min(max(firstCap, fairShare, withHeadroom(l.memory.batchSize)), fetchBudget)
-			cursors = append(cursors, &cursor{log: l, wanted: wanted, at: wanted[0], maxBytes: maxBytes})
+			cursors = append(cursors, newCursor(l, wanted, len(logs)))
 		}
 	}
 	progress(len(logs) - len(cursors))
+	s.readRecords(ctx, broker, cursors, progress)
+}
 
+// readRecords runs the cursors, many partitions to a fetch, until they are done or the budget is spent.
+func (s *sweep) readRecords(ctx context.Context, broker int32, cursors []*cursor, progress func(int)) {
 	for failures := 0; len(cursors) > 0; {
 		if err := s.readRound(ctx, broker, nextRound(cursors)); err == nil {
 			failures = 0
@@ -96,6 +110,11 @@ func nextRound(cursors []*cursor) []*cursor {
 }
 
 func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) error {
+	round, reserved := s.reserve(round)
+	defer s.bytesRead.Add(-reserved)
+	if len(round) == 0 {
+		return nil
+	}
 	scanner := <-s.scanners
 	defer func() { s.scanners <- scanner }()
 
@@ -135,6 +154,7 @@ func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) er
 		}
 		spent += len(data)
 	}
+	s.bytesRead.Add(int64(spent))
 	return nil
 }
 
@@ -173,14 +193,16 @@ func (c *cursor) advance(scanner *records.Scanner, answer *kmsg.FetchResponseTop
 	return c.at > before || err != nil
 }
 
-// whyNotRead is the reason that goes with an estimate.
+// whyNotRead ends the reason that goes with an estimate.
 func (l *partitionLog) whyNotRead() string {
 	switch {
 	case l.unread == nil:
-		return "found by a search by time, as reading records is turned off"
+		return "as reading records is turned off"
 	case errors.Is(l.unread, kerr.TopicAuthorizationFailed):
-		return "found by a search by time, for lack of Read on the topic: see keepup access"
+		return "for lack of Read on the topic: see keepup access"
+	case errors.Is(l.unread, errOverBudget):
+		return "as " + errOverBudget.Error()
 	default:
-		return "found by a search by time, as the record could not be read: " + explain(l.unread)
+		return "as the record could not be read: " + explain(l.unread)
 	}
 }

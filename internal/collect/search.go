@@ -7,6 +7,8 @@ import (
 	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
+const bySearch = "found by a search by time, "
+
 // searchByTime estimates what reading left unanswered. Each round asks one
 // question of every partition, and each answer narrows all of its searches.
 func (s *sweep) searchByTime(ctx context.Context, broker int32, logs []*partitionLog, progress func(int)) {
@@ -27,16 +29,16 @@ func (s *sweep) searchByTime(ctx context.Context, broker int32, logs []*partitio
 		})
 		progress(len(open) - len(asking))
 		open = asking
-		answers := s.listOffsets(ctx, broker, open, readUncommitted, func(l *partitionLog) int64 { return questions[l] })
-		for _, l := range open {
+		when := func(l *partitionLog) int64 { return questions[l] }
+		s.listOffsets(ctx, broker, open, readUncommitted, when, func(l *partitionLog, offset, timestamp int64) {
 			for _, search := range searches[l] {
-				search.Learn(questions[l], answers[l].Offset, answers[l].Timestamp)
+				search.Learn(questions[l], offset, timestamp)
 			}
-		}
+		})
 	}
 	for _, l := range filter(logs, func(l *partitionLog) bool { return l.err == nil }) {
 		for i, offset := range offsets[l] {
-			l.readings[offset] = lag.Reading{Found: true, Offset: offset, Timestamp: searches[l][i].Timestamp(), Searched: l.whyNotRead()}
+			put(&l.readings, offset, lag.Reading{Found: true, Offset: offset, Timestamp: searches[l][i].Timestamp(), Searched: bySearch + l.whyNotRead()})
 		}
 	}
 }

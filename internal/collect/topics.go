@@ -9,19 +9,27 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
 var errNoLeader = errors.New("the partition has no leader")
 
+// topicID tells a topic from a later one of the same name.
+type topicID struct {
+	name string
+	id   [16]byte
+}
+
 // topic is one topic's metadata.
 type topic struct {
 	id         [16]byte // zero before Kafka 2.8
-	partitions map[int32]kmsg.MetadataResponseTopicPartition
+	idText     string
+	partitions map[int32]leadership
 	err        error
 }
+
+type leadership struct{ leader, epoch int32 }
 
 // mentionedTopics returns the topics that a group commits to or subscribes to.
 func (g *group) mentionedTopics() []string {
@@ -59,9 +67,9 @@ func (s *sweep) loadTopics(ctx context.Context, names []string) {
 		return
 	}
 	for _, t := range response.Topics {
-		loaded := &topic{id: t.TopicID, err: kerr.ErrorForCode(t.ErrorCode), partitions: map[int32]kmsg.MetadataResponseTopicPartition{}}
+		loaded := &topic{id: t.TopicID, idText: idText(t.TopicID), err: kerr.ErrorForCode(t.ErrorCode), partitions: make(map[int32]leadership, len(t.Partitions))}
 		for _, p := range t.Partitions {
-			loaded.partitions[p.Partition] = p
+			loaded.partitions[p.Partition] = leadership{p.Leader, p.LeaderEpoch}
 		}
 		s.topics[*cmp.Or(t.Topic, new(""))] = loaded
 	}
@@ -69,7 +77,7 @@ func (s *sweep) loadTopics(ctx context.Context, names []string) {
 
 // choosePartitions lists what the group has committed and what it ought to, and queues those logs for measuring.
 func (s *sweep) choosePartitions(g *group) {
-	chosen := map[topicPartition]bool{}
+	chosen := make(map[topicPartition]bool, len(g.commits))
 	for tp := range g.commits {
 		chosen[tp] = true
 	}
@@ -90,15 +98,20 @@ func (s *sweep) choosePartitions(g *group) {
 			}
 		}
 	}
+	g.partitions = make([]topicPartition, 0, len(chosen))
 	for tp := range chosen {
 		if !s.options.Topics.Matches(tp.topic) {
 			continue
 		}
 		g.partitions = append(g.partitions, tp)
-		if s.logs[tp] == nil {
-			s.logs[tp] = &partitionLog{topicPartition: tp}
+		l := s.logs[tp]
+		if l == nil {
+			l = &partitionLog{topicPartition: tp}
+			s.logs[tp] = l
 		}
-		s.logs[tp].positions = append(s.logs[tp].positions, g.commitOf(tp).position)
+		if c := g.commitOf(tp); c.err == nil {
+			l.readers = append(l.readers, reader{g.name, c.position})
+		}
 	}
 }
 

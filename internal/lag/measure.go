@@ -21,11 +21,20 @@ type Position struct {
 	Commit   int64      // negative when there is none; the start offset for a share group
 	Share    bool
 	ShareLag int64 // as the broker counts it; negative when it does not
+
+	// Watched is set, where there is no commit, once the end offset has been seen to be WatchedFrom.
+	// Wherever the group began, it has not committed what arrived from there on.
+	Watched     bool
+	WatchedFrom int64
 }
 
 // ReadFrom returns the offset at which to look for the waiting record, if there can be one.
 func (p Position) ReadFrom(log Bounds) (offset int64, needed bool) {
 	offset = max(p.Commit, log.Start)
+	if p.Watched {
+		offset = max(offset, p.WatchedFrom)
+		return offset, offset < log.End
+	}
 	if p.Share && p.ShareLag > 0 {
 		offset = max(offset, log.End-p.ShareLag) // the start offset trails the work
 	}
@@ -40,7 +49,10 @@ type Reading struct {
 	Timestamp int64 // Unix milliseconds; negative when the record has none
 
 	Searched string // set when the time came from a search: why the record was not read
+	Timed    string // set when only the timeline gives the time: why the record was not read
 	Failed   string // set when there is no answer: why
+	// Unchecked marks an estimate that awaits a read, as nothing shows that any record is waiting.
+	Unchecked bool
 }
 
 // Evidence is all that one partition's lag is computed from.
@@ -69,13 +81,20 @@ func (p *Partition) Measure(e Evidence) {
 		}
 	}
 
+	if e.Position.Watched {
+		p.LagOffsets = new(max(0, log.End-log.Start))
+	}
+
 	switch {
 	case commit > log.End:
 		p.PastEnd = true
 		p.SetUnknown("the commit is past the end of the log, so the group may skip records: reset its offset")
-	case needed:
+	case needed && e.Position.Watched && e.Reading.Found:
 		p.measureWait(e, from)
-	case *p.LagOffsets == 0 || from >= log.End:
+		p.boundUncommitted(from > log.Start)
+	case needed && !e.Position.Watched:
+		p.measureWait(e, from)
+	case *p.LagOffsets == 0 || from >= log.End && !e.Position.Watched:
 		p.setExact(0)
 	case commit < 0:
 		p.SetUnknown("the group has never committed here, so where it began is unknown; the offsets left are an upper bound")
@@ -85,6 +104,14 @@ func (p *Partition) Measure(e Evidence) {
 	}
 	if note := e.Position.Note; note != nil && p.LagOffsets != nil {
 		p.UnfinishedOffsets = new(min(*p.LagOffsets, note.Unfinished(log.Start, log.End)))
+	}
+}
+
+// boundUncommitted qualifies the wait of the first record that was seen to arrive.
+func (p *Partition) boundUncommitted(olderRecords bool) {
+	if p.LagSeconds != nil {
+		p.Precision, p.LowerBound = Estimated, p.LowerBound || olderRecords
+		p.Reason = "the group has never committed here; this is the age of the first record that arrived while it was watched"
 	}
 }
 
@@ -106,18 +133,25 @@ func (p *Partition) measureWait(e Evidence, from int64) {
 		return
 	}
 	p.OpenTransaction = r.Offset == e.Log.LastStable
-	if r.Searched == "" {
-		p.WaitingOffset = &r.Offset
+	if r.Searched == "" && r.Timed == "" {
+		p.WaitingOffset = new(r.Offset)
 	} else {
-		p.MaybeMarker = e.Log.End-from == 1 && !p.OpenTransaction && !e.Position.Share
+		p.MaybeMarker = (r.Unchecked || e.Log.End-r.Offset == 1) && !p.OpenTransaction && !e.Position.Share
 	}
 
-	p.setFromTimestamp(e)
+	if r.Timed != "" {
+		p.BadTimestamp = e.Timeline.misstamped
+		p.setFromArrival(e, r.Timed)
+	} else {
+		p.setFromTimestamp(e)
+	}
 	var doubt string
 	if e.Position.Share {
 		doubt = "the broker only counts a share group's waiting records; this takes them to be the latest ones"
 	}
-	if doubt = cmp.Or(r.Searched, doubt); doubt != "" && p.Precision == Exact {
+	if r.Timed != "" && doubt != "" {
+		p.Reason, p.ErrorSeconds = doubt, nil
+	} else if doubt = cmp.Or(r.Searched, doubt); doubt != "" && p.Precision == Exact {
 		p.Precision, p.Reason = Estimated, doubt
 	}
 }
@@ -146,13 +180,23 @@ func (p *Partition) setFromTimestamp(e Evidence) {
 	}
 
 	p.BadTimestamp = true
-	if after.IsZero() || by.IsZero() {
+	switch {
+	case !after.IsZero() && !by.IsZero():
+		p.setFromArrival(e, fault+"; timed from when it arrived")
+	case !by.IsZero() && by.Before(e.Now):
+		p.setExact(e.Now.Sub(by))
+		p.Precision, p.Reason, p.LowerBound = Estimated, fault+"; timed from when it was first seen", true
+	default:
 		p.SetUnknown(fault)
-		return
 	}
-	margin := by.Sub(after) / 2
-	p.setExact(e.Now.Sub(after.Add(margin)))
-	p.Precision, p.Reason, p.ErrorSeconds = Estimated, fault+"; timed from when it arrived", seconds(margin)
+}
+
+// setFromArrival needs an offset that the timeline brackets. The error allows for
+// the producers' clocks too, so that reading the record would not move the lag by more.
+func (p *Partition) setFromArrival(e Evidence, reason string) {
+	arrived, margin, _ := e.Timeline.Estimate(e.Reading.Offset)
+	p.setExact(e.Now.Sub(arrived))
+	p.Precision, p.Reason, p.ErrorSeconds = Estimated, reason, seconds(margin+e.Timeline.stray)
 }
 
 // SetUnknown records that the lag in seconds could not be measured.

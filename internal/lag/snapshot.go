@@ -22,6 +22,8 @@ type Error struct {
 	Group   string `json:"group,omitempty"`
 	Broker  *int32 `json:"broker,omitempty"`
 	Message string `json:"message"`
+	// Unmatched: a pattern or a topic's name matched nothing. It hides no group.
+	Unmatched bool `json:"unmatched,omitempty"`
 }
 
 // Group types, as Kafka names them.
@@ -81,8 +83,10 @@ type Partition struct {
 	OpenTransaction bool `json:"open_transaction,omitempty"`
 	// PastEnd: the commit lies beyond the end of the log.
 	PastEnd bool `json:"past_end,omitempty"`
-	// MaybeMarker: one unread offset is left, which may be a transaction marker and no record.
+	// MaybeMarker: what is left was not read, and may be a transaction marker or aborted records.
 	MaybeMarker bool `json:"maybe_marker,omitempty"`
+	// LowerBound: the lag is at least LagSeconds, and may be anything above it.
+	LowerBound bool `json:"lower_bound,omitempty"`
 	// BadTimestamp: the waiting record's timestamp is missing or is not when it arrived.
 	BadTimestamp bool `json:"bad_timestamp,omitempty"`
 
@@ -103,7 +107,7 @@ func (g *Group) Summarize() {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	})
 	g.Complete = g.Reason == "" && len(g.Partitions) > 0 && !slices.ContainsFunc(g.Partitions, func(p Partition) bool {
-		return p.LagSeconds == nil && !p.Abandoned
+		return (p.LagSeconds == nil || p.LowerBound) && !p.Abandoned
 	})
 	g.LagSeconds = nil
 	if worst := g.Worst(); worst != nil {

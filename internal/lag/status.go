@@ -25,9 +25,9 @@ func (p *Partition) Status(limit time.Duration) Status {
 		return StatusOK
 	case p.LagSeconds == nil:
 		return StatusUnknown
-	case *p.LagSeconds <= limit.Seconds():
+	case *p.LagSeconds <= limit.Seconds() && !p.LowerBound:
 		return StatusOK
-	case p.MaybeMarker:
+	case *p.LagSeconds <= limit.Seconds(), p.MaybeMarker:
 		return StatusUnknown
 	default:
 		return StatusBehind

@@ -13,6 +13,10 @@ const maxTimelineSteps = 48
 // offset arrived. It has a fixed size: recent arrivals stay sharp, old ones blur.
 type Timeline struct {
 	steps []step // ends ascend
+
+	// What the records that were read say of the producers' timestamps.
+	stray      time.Duration // the furthest that a believable one has lain outside its window
+	misstamped bool          // the latest was not believable
 }
 
 // step is a span of Unix milliseconds over which the end offset stood still.
@@ -57,7 +61,7 @@ func (t *Timeline) Arrival(offset int64) (after, by time.Time) {
 	if t == nil {
 		return after, by
 	}
-	i := sort.Search(len(t.steps), func(i int) bool { return t.steps[i].end > offset })
+	i := t.stepPast(offset)
 	if i > 0 {
 		after = time.UnixMilli(t.steps[i-1].stillAt)
 	}
@@ -65,4 +69,37 @@ func (t *Timeline) Arrival(offset int64) (after, by time.Time) {
 		by = time.UnixMilli(t.steps[i].reachedBy)
 	}
 	return after, by
+}
+
+func (t *Timeline) stepPast(offset int64) int {
+	return sort.Search(len(t.steps), func(i int) bool { return t.steps[i].end > offset })
+}
+
+// Estimate takes the offsets of one window to have arrived evenly. The true time is within the margin.
+func (t *Timeline) Estimate(offset int64) (arrived time.Time, margin time.Duration, bracketed bool) {
+	after, by := t.Arrival(offset)
+	if after.IsZero() || by.IsZero() {
+		return arrived, 0, false
+	}
+	i := t.stepPast(offset)
+	first, end := t.steps[i-1].end, t.steps[i].end
+	share := (float64(offset-first) + 0.5) / float64(end-first)
+	arrived = after.Add(time.Duration(share * float64(by.Sub(after)))).Truncate(time.Millisecond)
+	return arrived, max(arrived.Sub(after), by.Sub(arrived)), true
+}
+
+// AmongLatest reports whether the end has moved no further since the sweep that first saw an offset.
+func (t *Timeline) AmongLatest(offset int64) bool { return t.stepPast(offset) >= len(t.steps)-1 }
+
+// Compare learns from a record that was read how well timestamps and arrivals agree here.
+func (t *Timeline) Compare(offset, timestampMillis int64) {
+	after, by := t.Arrival(offset)
+	if after.IsZero() || by.IsZero() {
+		return
+	}
+	stamped := time.UnixMilli(timestampMillis)
+	outside := max(after.Sub(stamped), stamped.Sub(by))
+	if t.misstamped = outside > ClockSlack; !t.misstamped {
+		t.stray = max(t.stray, outside)
+	}
 }

@@ -46,6 +46,8 @@ var (
 type Scanner struct {
 	inflater
 	buffered bufio.Reader
+	left     int         // unread bytes of the record being visited
+	decoded  *kgo.Record // the record being visited, in the old formats
 }
 
 // NewScanner returns a scanner that leaves the formats which cannot be streamed to whole.
@@ -106,6 +108,7 @@ func (s *Scanner) scanBatch(raw []byte, aborts *aborts, want int64, visit Visit)
 		if err != nil {
 			return want, err
 		}
+		s.left = size
 		if offset := batch.FirstOffset + offsetDelta; offset >= want {
 			timestamp := batch.FirstTimestamp + timeDelta
 			if batch.Attributes&logAppendTime != 0 {
@@ -115,7 +118,7 @@ func (s *Scanner) scanBatch(raw []byte, aborts *aborts, want int64, visit Visit)
 				break
 			}
 		}
-		if _, err := s.buffered.Discard(size); err != nil {
+		if _, err := s.buffered.Discard(s.left); err != nil {
 			return want, fmt.Errorf("%w: %w", errMalformed, err)
 		}
 	}
@@ -153,9 +156,11 @@ func (s *Scanner) scanMessageSet(raw []byte, want int64, visit Visit) (int64, er
 		&kmsg.FetchResponseTopicPartition{RecordBatches: raw}, s.whole, nil)
 	for _, record := range decoded.Records {
 		if record.Offset >= want {
+			s.decoded = record
 			want = visit(record.Offset, record.Timestamp.UnixMilli())
 		}
 	}
+	s.decoded = nil
 	return max(want, next), decoded.Err
 }
 

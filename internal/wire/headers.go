@@ -95,6 +95,7 @@ const (
 // DeadLetter is where and why a record failed.
 type DeadLetter struct {
 	Topic, Group    string
+	Connector       string // Kafka Connect names this in place of a group
 	Partition       int32
 	Offset          int64
 	TimestampMillis int64

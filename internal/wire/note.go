@@ -11,25 +11,28 @@ import "time"
 const MaxNoteSize = 4096
 
 // Range is the offsets from From up to, and not including, To.
-type Range struct{ From, To int64 }
+type Range struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
+}
 
 // Note is what the library knows about a partition at one commit.
 type Note struct {
-	WrittenAt time.Time
-	Offset    int64 // the commit that it belongs to; with any other it means nothing
+	WrittenAt time.Time `json:"written_at"`
+	Offset    int64     `json:"offset"` // the commit that it belongs to; with any other it means nothing
 
 	// Done holds offsets above the commit that need no more work, in order and apart.
 	// An encoded note may lack the highest; DoneCount counts them all.
-	Done      []Range
-	DoneCount int64
+	Done      []Range `json:"done,omitempty"`
+	DoneCount int64   `json:"done_count"`
 
-	Blocked *Blocked
-	HotKey  *HotKey
-	Pause   *Pause
+	Blocked *Blocked `json:"blocked,omitempty"`
+	HotKey  *HotKey  `json:"hot_key,omitempty"`
+	Pause   *Pause   `json:"pause,omitempty"`
 
-	Running     int // calls in progress, in the whole process
-	Concurrency int
-	AppVersion  string
+	Running     int    `json:"running"` // calls in progress, in the whole process
+	Concurrency int    `json:"concurrency"`
+	AppVersion  string `json:"app_version,omitempty"`
 }
 
 // BlockReason says why a record is not finishing.
@@ -44,16 +47,16 @@ const (
 
 // Blocked is the partition's oldest record that is in trouble.
 type Blocked struct {
-	Reason   BlockReason
-	Offset   int64
-	Attempts int
-	Error    string
+	Reason   BlockReason `json:"reason"`
+	Offset   int64       `json:"offset"`
+	Attempts int         `json:"attempts"`
+	Error    string      `json:"error,omitempty"`
 }
 
 // HotKey is a key that holds most of the partition's buffer.
 type HotKey struct {
-	Key     string
-	Waiting int
+	Key     string `json:"key,omitempty"`
+	Waiting int    `json:"waiting"`
 }
 
 // PauseReason says why a route is starting no calls.
@@ -69,9 +72,9 @@ const (
 
 // Pause is a deliberate stop.
 type Pause struct {
-	Reason PauseReason
-	Since  time.Time
-	Error  string
+	Reason PauseReason `json:"reason"`
+	Since  time.Time   `json:"since"`
+	Error  string      `json:"error,omitempty"`
 }
 
 // Unfinished returns how many offsets from start up to end still need work.

@@ -1,0 +1,155 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Dead-letter topics are looked for after this long or this many sweeps, whichever is sooner.
+const (
+	lookEvery       = 18 * time.Second // just short of two sweeps at the usual interval
+	lookEverySweeps = 10
+)
+
+// deadSuffixes make a dead-letter topic's name from its source's. The first is our library's and Spring's.
+var deadSuffixes = []string{"-dlt", ".DLT", "-dlq", ".dlq", ".DLQ"}
+
+// deadTopic is a name that a dead-letter topic has, or may come to have.
+type deadTopic struct {
+	name     string
+	usedAt   time.Time
+	due      time.Time // for its metadata
+	unlooked int       // sweeps since then
+	err      error     // of the metadata
+
+	// watched: it has been seen to exist or not to, so whatever appears from now on is new.
+	watched    bool
+	id         [16]byte
+	partitions map[int32]*deadPartition
+
+	mu      sync.Mutex // brokers are read side by side
+	tallies map[string]*tally
+	trouble string // why this sweep's counts are short
+}
+
+// deadPartition is how far one partition has been counted.
+type deadPartition struct {
+	leader   int32
+	begun    bool // next is known
+	isNew    bool // it is to be counted from its start, and not from its end
+	next     int64
+	failures int // sweeps in a row that could not read it
+}
+
+// deadLetterNames returns the topics that may hold a group's dead letters.
+func (s *sweep) deadLetterNames(g *group, reads []string) (names []string, configured bool) {
+	if s.options.DeadLetterTopics != nil {
+		if names = s.options.DeadLetterTopics(g.name); len(names) > 0 {
+			return slices.Compact(slices.Sorted(slices.Values(names))), true
+		}
+	}
+	for _, topic := range filter(reads, s.options.Topics.Matches) {
+		for _, suffix := range deadSuffixes {
+			names = append(names, topic+suffix)
+		}
+	}
+	return names, false
+}
+
+func (g *group) topicsRead() []string {
+	return slices.DeleteFunc(g.mentionedTopics(), g.abandons)
+}
+
+// findDeadTopics gives each group its dead-letter topics, and returns all that are being counted.
+func (s *sweep) findDeadTopics(ctx context.Context, groups []*group) (found []*deadTopic) {
+	reads, configured := make([][]string, len(groups)), make([]bool, len(groups))
+	for i, g := range groups {
+		var names []string
+		reads[i] = g.topicsRead()
+		names, configured[i] = s.deadLetterNames(g, reads[i])
+		for _, name := range names {
+			if s.deadTopics[name] == nil {
+				s.deadTopics[name] = &deadTopic{name: name}
+			}
+			s.deadTopics[name].usedAt = s.time
+			g.deadTopics = append(g.deadTopics, s.deadTopics[name])
+		}
+	}
+	maps.DeleteFunc(s.deadTopics, func(_ string, t *deadTopic) bool { return s.time.Sub(t.usedAt) > forgetAfter })
+	s.lookForDeadTopics(ctx)
+
+	for i, g := range groups {
+		// One that the config names is shown even while it is missing, with the reason.
+		g.deadTopics = filter(g.deadTopics, func(t *deadTopic) bool { return configured[i] || t.partitions != nil })
+		for _, t := range g.deadTopics {
+			own := cmp.Or(t.tallies[g.name], &tally{})
+			if own.usedAt = s.time; g.err() == nil {
+				own.reads = reads[i]
+			}
+			put(&t.tallies, g.name, own)
+		}
+	}
+	for _, t := range s.deadTopics {
+		maps.DeleteFunc(t.tallies, func(_ string, own *tally) bool { return s.time.Sub(own.usedAt) > forgetAfter })
+		if t.trouble = ""; len(t.partitions) > 0 {
+			found = append(found, t)
+		}
+	}
+	return found
+}
+
+func (s *sweep) lookForDeadTopics(ctx context.Context) {
+	var names []string
+	for name, t := range s.deadTopics {
+		t.unlooked++
+		if !s.time.Before(t.due) || t.unlooked >= lookEverySweeps && !errors.Is(t.err, kerr.TopicAuthorizationFailed) {
+			names = append(names, name)
+			t.due, t.unlooked = s.time.Add(lookEvery), 0
+		}
+	}
+	if len(names) == 0 {
+		return
+	}
+	response, err := askOne[*kmsg.MetadataResponse](ctx, s, new(metadataFor(names...)))
+	for _, name := range names {
+		s.deadTopics[name].err = cmp.Or(err, errOmitted)
+	}
+	if err != nil {
+		return
+	}
+	for _, answer := range response.Topics {
+		if t := s.deadTopics[*cmp.Or(answer.Topic, new(""))]; t != nil {
+			t.update(answer, s.time)
+		}
+	}
+}
+
+func (t *deadTopic) update(answer kmsg.MetadataResponseTopic, now time.Time) {
+	switch t.err = kerr.ErrorForCode(answer.ErrorCode); {
+	case errors.Is(t.err, kerr.TopicAuthorizationFailed):
+		t.due = now.Add(denialLifetime)
+	case errors.Is(t.err, kerr.UnknownTopicOrPartition):
+		t.watched = true
+		if t.id == [16]byte{} { // an id would show whether it returns as the same topic
+			clear(t.partitions)
+		}
+	case t.err == nil:
+		if t.id != answer.TopicID {
+			clear(t.partitions)
+		}
+		for _, p := range answer.Partitions {
+			partition := cmp.Or(t.partitions[p.Partition], &deadPartition{isNew: t.watched})
+			partition.leader = p.Leader
+			put(&t.partitions, p.Partition, partition)
+		}
+		t.id, t.watched = answer.TopicID, true
+	}
+}

@@ -1,0 +1,93 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/wire"
+)
+
+// retryDetailAfter spaces out the requests for a detail that keep failing.
+const retryDetailAfter = 30 * time.Second
+
+// loadDetails asks for what a diagnosis needs. The lag is known by now, so nothing
+// here can spoil it; what does not answer soon is left for a later sweep.
+func (s *sweep) loadDetails(ctx context.Context, groups []*group) {
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout/2)
+	defer cancel()
+	s.brokers = filter(s.brokers, func(broker int32) bool {
+		_, stalled := s.stalled.Load(broker)
+		return !stalled
+	})
+	var loading sync.WaitGroup
+	loading.Go(func() { s.loadRetentions(ctx) })
+	loading.Go(func() { s.loadTransactions(ctx) })
+	loading.Go(func() { s.sampleKeys(ctx) })
+	loading.Go(func() { s.countDeadLetters(ctx, groups) })
+	loading.Wait()
+}
+
+func (s *sweep) addDetails(out *lag.Group, g *group) {
+	if g.members != nil {
+		out.Detail = &lag.GroupDetail{Members: make([]lag.Owner, len(g.roster)), Assignor: g.assignor, Epoch: g.epoch}
+		for i, member := range g.roster {
+			out.Detail.Members[i] = *member
+		}
+		slices.SortFunc(out.Detail.Members, func(a, b lag.Owner) int { return cmp.Compare(a.MemberID, b.MemberID) })
+		for _, t := range g.deadTopics {
+			out.Detail.DeadLetters = append(out.Detail.DeadLetters, t.report(g.name))
+		}
+	}
+	details := make([]lag.PartitionDetail, len(g.partitions))
+	for i, tp := range g.partitions {
+		l := s.logs[tp]
+		details[i] = lag.PartitionDetail{
+			TopicID: s.topics[tp.topic].idText, Offline: errors.Is(l.err, errNoLeader),
+			Note: s.noteDetail(g.commits[tp].position.Note), Transaction: l.transaction(), Keys: l.memory.keys,
+		}
+		if r := s.retentions[topicID{l.topic, l.topicID}]; r != nil {
+			details[i].RetentionSeconds = r.seconds
+		}
+		out.Partitions[i].Detail = &details[i]
+	}
+}
+
+// idText is a topic id as Kafka's tools print it.
+func idText(id [16]byte) string {
+	if id == [16]byte{} {
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString(id[:])
+}
+
+// noteDetail readies a note for the snapshot, once the lag has been measured with it. Anyone
+// who can commit can write one, so its text is made valid.
+func (s *sweep) noteDetail(note *wire.Note) *wire.Note {
+	if note == nil {
+		return nil
+	}
+	valid := func(text string) string { return wire.Clip(text, len(text)) }
+	private := func(text string) string {
+		if s.options.RedactKeys {
+			return ""
+		}
+		return valid(text)
+	}
+	note.Done, note.AppVersion = nil, valid(note.AppVersion)
+	if b := note.Blocked; b != nil {
+		b.Reason, b.Error = wire.BlockReason(valid(string(b.Reason))), private(b.Error)
+	}
+	if p := note.Pause; p != nil {
+		p.Reason, p.Error = wire.PauseReason(valid(string(p.Reason))), private(p.Error)
+	}
+	if k := note.HotKey; k != nil {
+		k.Key = private(keyText(k.Key))
+	}
+	return note
+}

@@ -1,0 +1,141 @@
+package wire
+
+import (
+	"cmp"
+	"encoding/binary"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A writer is a family of dead-letter headers. Ours are Spring's, with a few added.
+type writer int
+
+const (
+	noWriter writer = iota
+	spring
+	connect
+	streams
+)
+
+// deadLetterField returns whose header this is, and its name less the prefix.
+func deadLetterField(key string) (writer, string) {
+	if field, ok := strings.CutPrefix(key, "__connect.errors."); ok {
+		return connect, field
+	}
+	if field, ok := strings.CutPrefix(key, "__streams.errors."); ok {
+		return streams, field
+	}
+	if field, ok := strings.CutPrefix(key, deadPrefix); ok {
+		return spring, "keepup-" + field
+	}
+	if field, ok := strings.CutPrefix(key, "kafka_"); ok { // @RetryableTopic leaves out "dlt-"
+		field = strings.TrimPrefix(strings.TrimPrefix(field, "dlt-"), "key-")
+		if strings.HasPrefix(field, "original-") || strings.HasPrefix(field, "exception-") {
+			return spring, field
+		}
+	}
+	return noWriter, ""
+}
+
+// ReadDeadLetter reads the headers of Spring Kafka, Kafka Connect, Kafka Streams and our library.
+// Of several trips to a dead-letter topic the last counts. Text is clipped and valid; a partition,
+// offset or timestamp that is missing or malformed is -1.
+func ReadDeadLetter[H ~Header](headers []H) (d DeadLetter, found bool) {
+	last := noWriter
+	for _, h := range headers {
+		by, _ := deadLetterField(Header(h).Key)
+		last = cmp.Or(by, last)
+	}
+	d = DeadLetter{Partition: -1, Offset: -1, TimestampMillis: -1}
+	var cause string
+	for _, h := range headers {
+		by, field := deadLetterField(Header(h).Key)
+		switch value := Header(h).Value; {
+		case by != last:
+		case field == "exception-cause-fqcn":
+			cause = clipBytes(value, MaxErrorType)
+		case field == "exception-fqcn" && d.ErrorType != "": // another trip, which may have no cause or message
+			cause, d.Error, d.Stack = "", "", ""
+			fallthrough
+		default:
+			d.set(field, value)
+		}
+	}
+	d.ErrorType = cmp.Or(cause, d.ErrorType) // Spring's own is usually a wrapper
+	return d, last != noWriter
+}
+
+func (d *DeadLetter) set(field string, value []byte) {
+	const maxName = 1024
+	switch field {
+	case "original-topic", "topic":
+		d.Topic = clipBytes(value, maxName)
+	case "original-consumer-group":
+		d.Group = clipBytes(value, maxName)
+	case "connector.name":
+		d.Connector = clipBytes(value, maxName)
+	case "original-partition":
+		d.Partition = int32(bigEndian(value, 4))
+	case "partition":
+		d.Partition = int32(decimal(value, 32))
+	case "original-offset":
+		d.Offset = bigEndian(value, 8)
+	case "offset":
+		d.Offset = decimal(value, 64)
+	case "original-timestamp":
+		d.TimestampMillis = bigEndian(value, 8)
+	case "original-timestamp-type":
+		d.LogAppendTime = string(value) == "LogAppendTime"
+	case "exception-fqcn", "exception.class.name", "exception":
+		d.ErrorType = clipBytes(value, MaxErrorType)
+	case "exception-message", "exception.message", "message":
+		d.Error = clipBytes(value, MaxErrorMessage)
+	case "exception-stacktrace", "exception.stacktrace", "stacktrace":
+		d.Stack = clipBytes(value, MaxStackTrace)
+	case "keepup-attempts":
+		d.Attempts = int(max(0, decimal(value, 32)))
+	case "keepup-replays":
+		d.Replays = int(max(0, decimal(value, 32)))
+	case "keepup-origin":
+		if origin, ok := parseOrigin(clipBytes(value, maxName)); ok {
+			d.Origin = origin
+		}
+	}
+}
+
+func clipBytes(value []byte, limit int) string {
+	return Clip(string(value[:min(len(value), limit)]), limit)
+}
+
+func bigEndian(value []byte, size int) int64 {
+	switch {
+	case len(value) != size || value[0] >= 0x80:
+		return -1
+	case size == 4:
+		return int64(binary.BigEndian.Uint32(value))
+	default:
+		return int64(binary.BigEndian.Uint64(value))
+	}
+}
+
+func decimal(value []byte, bits int) int64 {
+	number, err := strconv.ParseInt(string(value), 10, bits)
+	if err != nil {
+		return -1
+	}
+	return max(-1, number)
+}
+
+// idOrNumber is a word with a digit in it, and any list of them, such as an address or an array of bytes.
+var idOrNumber = regexp.MustCompile(`[\w-]*\d[\w-]*(?:(?:[.:]|, ?)[\w-]*\d[\w-]*)*`)
+
+// ErrorKind returns the error's type and first line, such that errors which differ only in ids or numbers are equal.
+func (d *DeadLetter) ErrorKind() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(d.Error), "\n")
+	line = Clip(idOrNumber.ReplaceAllLiteralString(strings.TrimSpace(line), "#"), maxNoteError)
+	if d.ErrorType == "" || line == "" {
+		return d.ErrorType + line
+	}
+	return d.ErrorType + ": " + line
+}
