@@ -121,6 +121,8 @@ func (e *exam) offsetReset() {
 			names(jumped), show.Count(forward, "offset"), show.Seconds(ago))
 	}
 	e.report(jumped, f)
-	// Work that is being done again explains a lag only while it is being done.
-	e.explain(where(jumped, func(p *part) bool { return p.commit < p.jump.from && !p.overdue }))
+	// Work that is being done again explains its member's lag, but only while it is being done.
+	for _, p := range where(jumped, func(p *part) bool { return p.commit < p.jump.from }) {
+		e.explain(where(p.crew.parts, func(p *part) bool { return !p.overdue }))
+	}
 }
