@@ -75,7 +75,7 @@ func (r *round) readMissing(seen map[string]bool, blindness string) (readings []
 		switch {
 		case e.Group != "" && !seen[e.Group] && blindness == "":
 			doubts[e.Group] = e.Message
-		case e.Group == "":
+		case e.Group == "" && !e.Unmatched:
 			r.gap = cmp.Or(r.gap, e.Message)
 		}
 	}

@@ -56,11 +56,14 @@ func (g *reading) judge(now time.Time, i *incident) {
 	} else if i != nil && !g.missing {
 		forgot := report.WatchedSeconds < min(warmUp, now.Sub(i.Alert.Since)).Seconds()
 		improving := report.Trend == diagnose.KeepingUp || report.Trend == diagnose.CatchingUp
-		if forgot && !improving || report.Trend == diagnose.TrendUnknown && report.Complete {
+		if forgot && !improving || report.Trend == diagnose.TrendUnknown && report.Status == diagnose.OK {
 			forecast = unknown
 		}
-		if forgot || g.deadLettersUncounted() {
+		if forgot {
 			count = unknown
+		}
+		if g.unconfirmed() {
+			measure = unknown
 		}
 	}
 	answer := func(enabled, found bool, otherwise verdict) verdict {
@@ -147,23 +150,25 @@ func (g *reading) whyDark(i *incident) string {
 		return reason
 	}
 	for k := range g.Measured.Partitions {
-		switch p := &g.Measured.Partitions[k]; {
+		p := &g.Measured.Partitions[k]
+		uncommitted := p.Committed == nil && p.LagOffsets != nil
+		wasLate := i != nil && i.Late == diagnose.Partition{Topic: p.Topic, Number: p.Partition}
+		switch {
 		case p.Abandoned:
-		case p.Committed != nil || p.LagOffsets == nil:
-			if p.LagSeconds == nil {
-				return partitionName(p.Topic, p.Partition) + ": " + cmp.Or(p.Reason, reason)
-			}
-		case i != nil && i.Late == (diagnose.Partition{Topic: p.Topic, Number: p.Partition}) && *p.LagOffsets > 0 &&
-			(p.LagSeconds == nil || *p.LagSeconds <= g.Report.LimitSeconds): // a restart forgets when its records arrived
-			return partitionName(p.Topic, p.Partition) + " has still never been committed"
+		case p.LagSeconds == nil && (!uncommitted || wasLate),
+			// A restart forgets when records arrived, and so starts such a lag again from nothing.
+			wasLate && p.LowerBound && *p.LagSeconds <= g.Report.LimitSeconds:
+			return partitionName(p.Topic, p.Partition) + ": " + cmp.Or(p.Reason, reason)
 		}
 	}
 	return ""
 }
 
-func (g *reading) deadLettersUncounted() bool {
-	return g.Measured != nil && g.Measured.Detail != nil &&
-		slices.ContainsFunc(g.Measured.Detail.DeadLetters, func(d lag.DeadLetters) bool { return d.Reason != "" })
+// unconfirmed reports whether offsets look late and have yet to be read. A single one is taken for a transaction marker.
+func (g *reading) unconfirmed() bool {
+	return g.Report.Status == diagnose.Unknown && g.Measured != nil && slices.ContainsFunc(g.Measured.Partitions, func(p lag.Partition) bool {
+		return p.MaybeMarker && !p.Abandoned && p.LagOffsets != nil && *p.LagOffsets > 1
+	})
 }
 
 // latest returns the partition with the most lag.

@@ -90,6 +90,8 @@ func (i *incident) farewell(g *reading) (Ending, string) {
 		return Unwatched, " no longer alerts on this: the config has turned the rule off."
 	case slices.Equal(i.Alert.Rules, []Rule{DeadLetters}):
 		return Recovered, " has no more dead letters arriving. Those that came are still in the topic."
+	case slices.ContainsFunc(i.Alert.Findings, func(f diagnose.Finding) bool { return f.Cause == diagnose.RetentionLoss }):
+		return Recovered, " is " + g.standing() + " and loses no more records. Those that retention deleted are gone."
 	default:
 		return Recovered, " has recovered: it is " + g.standing() + "."
 	}

@@ -1,0 +1,150 @@
+package alert_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/diagnose"
+)
+
+var healthy = all()
+
+// faults strike groups a, b and c.
+var faults = map[string]struct {
+	strike           func(s *story, d time.Duration, others ...alert.Group) *story
+	name, rule, says string
+}{
+	"sweeps fail": {
+		func(s *story, d time.Duration, _ ...alert.Group) *story { return s.fail(d) },
+		"cluster[]", "blind", "Cluster prod cannot be measured: no broker answers.",
+	},
+	"no groups": {
+		func(s *story, d time.Duration, _ ...alert.Group) *story { return s.see(d) },
+		"cluster[]", "blind", "shows no groups, though it had some",
+	},
+	"coordinator down": {
+		func(s *story, d time.Duration, others ...alert.Group) *story {
+			return s.see(d, each(coordinatorDown, others...)...)
+		},
+		"cluster[a b c]", "blind", "3 groups that cannot be measured, such as a: no broker lists the group.",
+	},
+	"broker down": {
+		func(s *story, d time.Duration, others ...alert.Group) *story {
+			return s.see(d, each(offline, others...)...)
+		},
+		"cluster[a b c]", "partitions_offline", "1 partition with no leader, holding up 3 groups.",
+	},
+}
+
+func TestAFaultOfTheClusterAndTheDrainAfterItAreOneIncident(t *testing.T) {
+	for name, f := range faults {
+		t.Run(name, func(t *testing.T) {
+			s := newStory(t).see(minute, each(healthy)...)
+			f.strike(s, minute, group("d")).want()
+			f.strike(s, time.Hour, group("d")).want(f.name + " critical [" + f.rule + "]").says(f.says)
+			// While members reconnect they look stuck.
+			s.restart().see(30*time.Second, each(stuck)...).see(10*minute, each(draining)...).want()
+			if alerts := s.result.Alerts; len(alerts) != 1 || alerts[0].Summary != "Cluster prod has 3 groups still behind or unknown after its fault." {
+				t.Errorf("got %+v", alerts)
+			}
+			s.see(2*minute, each(healthy)...).want(f.name + " recovered")
+			s.see(2*minute, group("a", draining)).want("a critical [over_limit]")
+		})
+	}
+}
+
+func TestGroupsThatDrainForTooLongGetTheirOwnAlerts(t *testing.T) {
+	for name, f := range faults {
+		t.Run(name, func(t *testing.T) {
+			s := f.strike(newStory(t).see(minute, each(healthy)...), 5*minute)
+			s.changes = nil
+			groups := []alert.Group{group("a", draining), group("b", unreadable(1)), group("c")}
+			s.see(15*minute, groups...).want()
+			s.see(2*minute, groups...).want("a critical [over_limit]", "b warning [blind]", f.name+" handed_over").says("leaves 2 groups in trouble")
+		})
+	}
+}
+
+func TestAGroupWithItsOwnCauseGetsItsOwnAlert(t *testing.T) {
+	for name, f := range faults {
+		t.Run(name, func(t *testing.T) {
+			s := newStory(t).see(interval, group("a", draining)) // a was late before the fault
+			f.strike(s, 5*minute).want(f.name + " critical [" + f.rule + "]")
+			s.see(2*minute, group("a", draining), group("b", stuck), group("c", draining, deadLetters)).
+				want("a critical [over_limit]", "b critical [over_limit]", "c warning [dead_letters]")
+		})
+	}
+}
+
+func TestAFaultTooShortToAlertExcusesNothing(t *testing.T) {
+	for name, f := range faults {
+		t.Run(name, func(t *testing.T) {
+			s := f.strike(newStory(t).see(minute, each(healthy)...), minute)
+			s.see(2*minute, group("a", draining)).want("a critical [over_limit]")
+		})
+	}
+}
+
+func TestAGroupThatTheFaultSparedIsNotExcused(t *testing.T) {
+	s := newStory(t).see(2*minute, each(offline)...).want("cluster[a b c] critical [partitions_offline]")
+	s.see(interval, each(offline, group("d", unreadable(0)))...).want()
+	s.see(2*minute, each(offline, group("d", draining))...).want("d critical [over_limit]")
+}
+
+func TestAShortHoldDoesNotOutrunTheCluster(t *testing.T) {
+	eager := group("a", lagging(400), unreadable(1), finding(diagnose.PartitionOffline, diagnose.Critical),
+		func(g *alert.Group) { g.Policy.Hold, g.Policy.BlindHold = 0, 0 })
+	s := newStory(t).see(time.Hour, eager).want("cluster[a] critical [partitions_offline]")
+	if s.last.Findings[0].Cause != diagnose.PartitionOffline {
+		t.Errorf("got %+v", s.last)
+	}
+}
+
+func TestAFaultThatSpreadsAndRecedesStaysOneIncident(t *testing.T) {
+	s := newStory(t).see(2*minute, group("a", offline)).want("cluster[a] critical [partitions_offline]")
+	id := s.last.ID
+	s.see(2*minute, each(offline)...).want("cluster[a b c] critical [partitions_offline]")
+	s.fail(2 * minute).want("cluster[] critical [partitions_offline blind]")
+	s.see(time.Hour, each(coordinatorDown)...).see(2*minute, each(healthy)...).want("cluster[] recovered")
+	if s.last.ID != id {
+		t.Errorf("the id went from %s to %s", id, s.last.ID)
+	}
+}
+
+func TestGroupsThatTurnUnknownApartShareNothing(t *testing.T) {
+	s := newStory(t).see(6*minute, group("a", coordinatorDown), group("b", coordinatorDown), group("c"))
+	s.see(6*minute, each(coordinatorDown)...).want("a warning [blind]", "b warning [blind]", "c warning [blind]")
+}
+
+func TestABrokerThatMayHideGroupsIsBlindness(t *testing.T) {
+	newStory(t).seeErrors(2*minute, brokerDown, group("a")).want("cluster[] critical [blind]").says("broker 2").
+		see(2*minute, group("a")).want("cluster[] recovered")
+}
+
+func TestAClusterThatNeverHadGroupsIsNotBlind(t *testing.T) {
+	newStory(t).see(time.Hour).see(minute, group("a", inactive)).see(time.Hour).want()
+}
+
+func TestAClusterWhoseStruckGroupsVanishHasNotRecovered(t *testing.T) {
+	newStory(t).see(2*minute, each(coordinatorDown, group("d"))...).want("cluster[a b c] critical [blind]").
+		see(2*minute, group("d")).want("cluster[a b c] gone")
+}
+
+func TestAClusterIsMutedOnlyWithAllItsGroups(t *testing.T) {
+	s := newStory(t)
+	s.sweep.Mutes = []alert.Mute{{Group: "?"}}
+	s.see(2*minute, each(offline)...).want("cluster[a b c] critical [partitions_offline] muted")
+	s.see(2*minute, each(offline, group("loud", offline))...).want("cluster[a b c loud] critical [partitions_offline]")
+	s.sweep.Mutes = []alert.Mute{{Group: "*"}}
+	s.fail(interval).want("cluster[a b c loud] critical [partitions_offline] muted")
+}
+
+func TestClustersAreApart(t *testing.T) {
+	s := newStory(t).see(2*minute, group("a", stuck)).want("a critical [over_limit]")
+	s.sweep.Cluster = "test"
+	s.see(time.Hour, group("a")).want()
+	if alerts := s.engine.Alerts(); len(alerts) != 1 || alerts[0].Cluster != "prod" || len(s.result.Alerts) != 0 {
+		t.Errorf("got %+v and %+v", alerts, s.result)
+	}
+}
