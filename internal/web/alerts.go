@@ -1,0 +1,61 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/alert"
+)
+
+func (h *handler) alerts(r *request) (any, error) {
+	view := h.monitor.View()
+	if _, err := chooseClusters(view, r); err != nil {
+		return nil, err
+	}
+	cluster, group, alerts := r.query.Get("cluster"), r.query.Get("group"), []alert.Alert{}
+	for _, a := range view.Alerts {
+		concernsAll := a.Group == "" && len(a.Groups) == 0
+		if (cluster == "" || a.Cluster == cluster) && (group == "" || concernsAll || a.Group == group || slices.Contains(a.Groups, group)) {
+			alerts = append(alerts, a)
+		}
+	}
+	return map[string]any{"alerts": alerts}, nil
+}
+
+func (h *handler) mutes(*request) (any, error) {
+	return map[string]any{"mutes": list(h.monitor.View().Mutes)}, nil
+}
+
+func (h *handler) addMute(r *request) (any, error) {
+	var mute alert.Mute
+	var until, lasts string
+	err := r.decode(map[string]*string{"cluster": &mute.Cluster, "group": &mute.Group, "reason": &mute.Reason, "until": &until, "for": &lasts})
+	if err != nil {
+		return nil, err
+	}
+	if mute.Cluster == "" && mute.Group == "" {
+		return nil, badRequest(`say what to mute: give a group, a cluster, or "cluster": "*" for everything`)
+	}
+	if mute.Until, err = expiry(until, lasts); err != nil {
+		return nil, err
+	}
+	return h.monitor.AddMute(r.Context(), mute)
+}
+
+func expiry(until, lasts string) (time.Time, error) {
+	if (until == "") == (lasts == "") {
+		return time.Time{}, badRequest(`a mute must expire: give either "for": "2h" or "until": "2027-01-05T10:00:00Z"`)
+	}
+	if until != "" {
+		return parseTime("until", until)
+	}
+	duration, err := time.ParseDuration(lasts)
+	if err != nil || duration <= 0 {
+		return time.Time{}, badRequest("for is %q: give a duration such as 90m or 48h", lasts)
+	}
+	return time.Now().Add(duration).UTC(), nil
+}
+
+func (h *handler) removeMute(r *request) (any, error) {
+	return nil, h.monitor.RemoveMute(r.Context(), r.PathValue("id"))
+}

@@ -1,0 +1,69 @@
+package web
+
+import (
+	"context"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/diagnose"
+	"github.com/keepup-kafka/keepup/internal/history"
+	"github.com/keepup-kafka/keepup/internal/lag"
+)
+
+const (
+	latestEvents = 20
+	// eventsPatience is short, since the diagnosis matters more than the events beside it.
+	eventsPatience = 2 * time.Second
+)
+
+type whyBody struct {
+	Cluster string `json:"cluster"`
+	diagnose.Report
+	Events      []history.Event `json:"events"`
+	EventsError string          `json:"events_error,omitempty"`
+}
+
+func (h *handler) why(r *request) (any, error) {
+	g, err := locate(h.monitor.View(), r)
+	if err != nil {
+		return nil, err
+	}
+	body := whyBody{Cluster: g.cluster.Name, Report: *g.Report, Events: []history.Event{}}
+	body.Findings, body.TooShortToTell, body.Partitions = list(body.Findings), list(body.TooShortToTell), list(body.Partitions)
+
+	ctx, cancel := context.WithTimeout(r.Context(), eventsPatience)
+	defer cancel()
+	filter := history.Filter{Cluster: g.cluster.Name, Group: g.Group.Name, Limit: latestEvents}
+	if latest, err := ask(ctx, h, eventsOf(), filter); err != nil {
+		body.EventsError = err.Error()
+	} else {
+		body.Events = latest.Events
+	}
+	return body, nil
+}
+
+type lagBody struct {
+	Cluster string    `json:"cluster"`
+	Time    time.Time `json:"time"`
+	lag.Group
+	// MemberList is nil when the group could not be described.
+	MemberList  []lag.Owner       `json:"member_list"`
+	Assignor    string            `json:"assignor,omitempty"`
+	DeadLetters []lag.DeadLetters `json:"dead_letters"`
+}
+
+func (h *handler) lag(r *request) (any, error) {
+	g, err := locate(h.monitor.View(), r)
+	if err != nil {
+		return nil, err
+	}
+	body := lagBody{Cluster: g.cluster.Name, Time: g.Report.Time, Group: *g.Group}
+	if detail := g.Group.Detail; detail != nil {
+		body.MemberList, body.Assignor, body.DeadLetters = list(detail.Members), detail.Assignor, list(detail.DeadLetters)
+	}
+	// The details are the diagnosis's raw material, and no contract. The view is shared, so they are taken from a copy.
+	body.Detail, body.Partitions = nil, append([]lag.Partition{}, body.Partitions...)
+	for i := range body.Partitions {
+		body.Partitions[i].Detail = nil
+	}
+	return body, nil
+}

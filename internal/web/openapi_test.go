@@ -1,0 +1,101 @@
+package web
+
+import (
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/getkin/kin-openapi/routers"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/keepup-kafka/keepup/internal/diagnose"
+)
+
+// contract is openapi.yaml with every object closed, so that a field which it does not document fails a test.
+// The file that is served leaves them open, since fields will be added.
+var contract = sync.OnceValues(func() (*openapi3.T, error) {
+	closed := strings.NewReplacer("\n      properties:", "\n      additionalProperties: false\n      properties:").Replace(openAPI)
+	return openapi3.NewLoader().LoadFromData([]byte(closed))
+})
+
+// conform checks an answer against the contract, and also the request if the server took it.
+func conform(t testing.TB, request *http.Request, body string, r reply) {
+	t.Helper()
+	spec, err := contract()
+	check(t, err)
+	path, id := request.URL.Path, ""
+	if rest, ok := strings.CutPrefix(path, "/api/v1/mutes/"); ok {
+		path, id = "/api/v1/mutes/{id}", rest
+	}
+	item := spec.Paths.Value(path)
+	if item == nil || item.GetOperation(request.Method) == nil {
+		if text, _ := r.at("error").(string); r.status < 400 || text == "" {
+			t.Fatalf("%s %s is not documented, yet was answered with %d %s", request.Method, path, r.status, r.body)
+		}
+		return
+	}
+	request.Body, request.GetBody = io.NopCloser(strings.NewReader(strings.TrimPrefix(body, "\ufeff"))), nil
+	request.Header.Set("Content-Type", "application/json")
+	input := &openapi3filter.RequestValidationInput{
+		Request: request, PathParams: map[string]string{"id": id},
+		Route:   &routers.Route{Spec: spec, Path: path, PathItem: item, Method: request.Method, Operation: item.GetOperation(request.Method)},
+		Options: &openapi3filter.Options{IncludeResponseStatus: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc},
+	}
+	if r.status < 400 {
+		check(t, openapi3filter.ValidateRequest(t.Context(), input))
+	}
+	check(t, openapi3filter.ValidateResponse(t.Context(), &openapi3filter.ResponseValidationInput{
+		RequestValidationInput: input, Status: r.status, Header: r.header, Body: io.NopCloser(strings.NewReader(r.body)), Options: input.Options,
+	}))
+}
+
+func TestOpenAPIMatchesTheRoutes(t *testing.T) {
+	spec, err := openapi3.NewLoader().LoadFromData([]byte(serve(t, newShop(), Options{}).get("/api/v1/openapi.yaml", http.StatusOK).body))
+	check(t, err)
+	check(t, spec.Validate(t.Context()))
+
+	documented, served := map[string][]string{}, map[string][]string{}
+	for path, item := range spec.Paths.Map() {
+		for method, operation := range item.Operations() {
+			var names []string
+			for _, parameter := range operation.Parameters {
+				if parameter.Value.In == openapi3.ParameterInQuery {
+					names = append(names, parameter.Value.Name)
+				}
+			}
+			documented[method+" "+path] = slices.Sorted(slices.Values(names))
+		}
+	}
+	for _, r := range new(handler).routes() {
+		served[r.method+" "+r.path] = slices.Sorted(slices.Values(r.parameters))
+	}
+	if diff := cmp.Diff(documented, served); diff != "" {
+		t.Errorf("routes and their parameters (-documented +served):\n%s", diff)
+	}
+
+	var causes []diagnose.Cause
+	for _, cause := range spec.Components.Schemas["Cause"].Value.Enum {
+		causes = append(causes, diagnose.Cause(cause.(string)))
+	}
+	if diff := cmp.Diff(slices.Sorted(slices.Values(causes)), slices.Sorted(slices.Values(diagnose.Causes))); diff != "" {
+		t.Errorf("causes (-documented +found):\n%s", diff)
+	}
+}
+
+// An object written inline would escape being closed.
+func TestEveryObjectInTheContractIsClosed(t *testing.T) {
+	spec, err := contract()
+	check(t, err)
+	closed := slices.DeleteFunc(slices.Collect(maps.Values(spec.Components.Schemas)), func(s *openapi3.SchemaRef) bool {
+		return s.Value.AdditionalProperties.Has == nil || *s.Value.AdditionalProperties.Has
+	})
+	if objects := strings.Count(openAPI, "properties:"); objects != len(closed) {
+		t.Errorf("%d objects, of which %d are closed: give each a name under components", objects, len(closed))
+	}
+}
