@@ -85,20 +85,38 @@ func (r accessReport) text() string {
 		say("Not checked: %s", errorText(e))
 	}
 	principal := show.ShellWord(cmp.Or(r.Principal, "User:NAME"))
-	for _, missing := range r.Missing {
-		label, resource, target := "Missing", "a topic that Kafka will not name", "--topic TOPIC"
+	for _, alike := range sideBySide(r.Missing) {
+		missing := alike[0]
+		label, resource, target := "Missing", "a topic that Kafka will not name", " --topic TOPIC"
 		if missing.Optional {
 			label = "Optional"
 		}
 		if missing.Resource == "cluster" {
-			resource, target = "the cluster", "--cluster"
+			resource, target = "the cluster", " --cluster"
 		} else if missing.Name != "" {
-			resource = fmt.Sprintf("%s %q", missing.Resource, missing.Name)
-			target = fmt.Sprintf("--%s %s", missing.Resource, show.ShellWord(missing.Name))
+			resource, target = fmt.Sprintf("%s %q", missing.Resource, missing.Name), ""
+			for _, each := range alike {
+				target += fmt.Sprintf(" --%s %s", each.Resource, show.ShellWord(each.Name))
+			}
+		}
+		if len(alike) > 1 {
+			resource = show.Count(len(alike), missing.Resource)
 		}
 		say("")
 		say("%s: %s on %s. Without it, %s.", label, missing.Operation, resource, missing.Lost)
-		say("  kafka-acls.sh --bootstrap-server BROKER --add --allow-principal %s --operation %s %s", principal, missing.Operation, target)
+		say("  kafka-acls.sh --bootstrap-server BROKER --add --allow-principal %s --operation %s%s", principal, missing.Operation, target)
 	}
 	return out.String()
+}
+
+// sideBySide joins the optional rights that differ only in the name, as every topic may lack the same one.
+func sideBySide(all []collect.MissingACL) (sets [][]collect.MissingACL) {
+	for _, missing := range all {
+		i := slices.IndexFunc(sets, func(set []collect.MissingACL) bool { return missing.Optional && set[0].Lost == missing.Lost })
+		if i < 0 {
+			i, sets = len(sets), append(sets, nil)
+		}
+		sets[i] = append(sets[i], missing)
+	}
+	return sets
 }

@@ -35,10 +35,10 @@ type BrokerAccess struct {
 // MissingACL is a right that the client lacks, and the price of that.
 type MissingACL struct {
 	Operation string `json:"operation"`
-	Resource  string `json:"resource"` // group, topic or cluster
+	Resource  string `json:"resource"` // group, topic, cluster or transactional-id
 	Name      string `json:"name"`     // empty when Kafka will not say which topic it is
 	Lost      string `json:"lost"`
-	// Optional rights cost no value. They let a sweep notice what is hidden from it.
+	// Optional rights cost no lag. They let a sweep notice what is hidden from it, or tell a diagnosis more.
 	Optional bool `json:"optional"`
 }
 
@@ -67,6 +67,8 @@ func (c *Collector) CheckAccess(ctx context.Context) (*Access, error) {
 	for _, t := range cluster.Topics {
 		s.checkTopic(ctx, access, t)
 	}
+	s.checkDeadTopics(ctx, access, groups)
+	s.checkTransactionalIDs(ctx, access)
 	slices.SortStableFunc(access.Missing, func(a, b MissingACL) int {
 		rank := map[bool]int{true: 1}
 		return cmp.Or(cmp.Compare(rank[a.Optional], rank[b.Optional]), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name))
@@ -93,7 +95,7 @@ func (s *sweep) checkBrokers(ctx context.Context, access *Access, cluster *kmsg.
 				access.Brokers[i].Error = explain(err)
 				return
 			}
-			denied[i] = response.AuthorizedOperations != operationsNotReported && !allows(response.AuthorizedOperations, kmsg.ACLOperationDescribe)
+			denied[i] = denies(response.AuthorizedOperations, kmsg.ACLOperationDescribe)
 		})
 	}
 	asking.Wait()
@@ -106,8 +108,8 @@ func (s *sweep) checkBrokers(ctx context.Context, access *Access, cluster *kmsg.
 
 const operationsNotReported = math.MinInt32 // before Kafka 2.3
 
-func allows(operations int32, operation kmsg.ACLOperation) bool {
-	return operations&(1<<operation) != 0
+func denies(operations int32, operation kmsg.ACLOperation) bool {
+	return operations != operationsNotReported && operations&(1<<operation) == 0
 }
 
 func (a *Access) checkGroup(g *group) {
@@ -133,7 +135,8 @@ func (s *sweep) checkTopic(ctx context.Context, access *Access, t kmsg.MetadataR
 	lacks := func(operation, lost string, optional bool) {
 		access.Missing = append(access.Missing, MissingACL{operation, "topic", name, lost, optional})
 	}
-	const lostWithoutRead = "its lag is only estimated, and keepup peek cannot show its records"
+	const lostWithoutRead = "its lag is only estimated, keepup peek cannot show its records, and no hot key or open transaction is named"
+	const lostWithoutConfigs = "there is no warning before retention takes unread records"
 	denied := errors.Is(err, kerr.TopicAuthorizationFailed)
 	switch {
 	case name == offsetsTopic:
@@ -143,12 +146,16 @@ func (s *sweep) checkTopic(ctx context.Context, access *Access, t kmsg.MetadataR
 	case denied:
 		lacks("Describe", "its lag is unknown", false)
 		lacks("Read", lostWithoutRead, false)
+		lacks("DescribeConfigs", lostWithoutConfigs, true)
 	case errors.Is(err, kerr.UnknownTopicOrPartition) && !slices.Contains(s.options.Topics.Names(), name):
 		// A group may subscribe to a topic before it exists.
 	case err != nil:
 		access.Errors = append(access.Errors, lag.Error{Message: fmt.Sprintf("topic %q: %s", name, explain(err))})
 	default:
 		access.Topics++
+		if denies(t.AuthorizedOperations, kmsg.ACLOperationDescribeConfigs) {
+			lacks("DescribeConfigs", lostWithoutConfigs, true)
+		}
 		if err := s.tryRead(ctx, name, t); errors.Is(err, kerr.TopicAuthorizationFailed) {
 			lacks("Read", lostWithoutRead, false)
 		} else if err != nil {
@@ -158,11 +165,11 @@ func (s *sweep) checkTopic(ctx context.Context, access *Access, t kmsg.MetadataR
 }
 
 func (s *sweep) tryRead(ctx context.Context, name string, t kmsg.MetadataResponseTopic) error {
-	if t.AuthorizedOperations != operationsNotReported || len(t.Partitions) == 0 {
-		if allows(t.AuthorizedOperations, kmsg.ACLOperationRead) {
-			return nil
-		}
+	if denies(t.AuthorizedOperations, kmsg.ACLOperationRead) {
 		return kerr.TopicAuthorizationFailed
+	}
+	if t.AuthorizedOperations != operationsNotReported || len(t.Partitions) == 0 {
+		return nil
 	}
 	// The broker will not say, so try an offset that no log has: ACLs are checked first.
 	p := t.Partitions[0]

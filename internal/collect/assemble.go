@@ -95,8 +95,10 @@ func (s *sweep) assemblePartition(g *group, tp topicPartition, readBy time.Time)
 	}
 	position := l.watched(g.name, c.position)
 	from, needed := position.ReadFrom(*l.bounds)
-	reading, answered := l.readings[from]
-	if needed && !answered {
+	var reading lag.Reading
+	if answer := l.readings[from]; answer != nil {
+		reading = *answer
+	} else if needed {
 		reading.Failed = explain(cmp.Or(l.err, errOmitted))
 	}
 	p.Measure(lag.Evidence{

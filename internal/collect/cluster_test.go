@@ -31,7 +31,7 @@ func TestBrokerStallsDiesAndReturns(t *testing.T) {
 		kafka.Produce(&kgo.Record{Topic: crowd.topic, Partition: partition, Timestamp: crowd.records[0].Timestamp})
 	}
 	kafka.Commit(crowd.group(0), crowd.topic, make([]int64, 12)...)
-	probe := newProbe(t, kafka.Client, collect.Options{Groups: lag.Select("group*"), Timeout: 4 * time.Second})
+	probe := newProbe(t, kafka.Client, collect.Options{Groups: lag.Select("group*"), Timeout: 4 * time.Second, Detailed: true})
 	awaitSweep := func(want string, done func(s swept) bool) (s swept) {
 		testbed.Eventually(t, func() error {
 			snapshot, err := probe.Sweep(t.Context())
@@ -59,6 +59,11 @@ func TestBrokerStallsDiesAndReturns(t *testing.T) {
 		return oneUnknown(s) && len(s.Errors) == 1 && strings.Contains(s.Errors[0].Message, "__consumer_offsets have no leader")
 	})
 	expectOneUnknown(crowd, s, "no leader")
+	for _, p := range s.Groups[0].Partitions {
+		if p.Detail.Offline != (p.Partition == victimPartition) || p.Detail.TopicID == "" {
+			t.Errorf("partition %d: got %+v", p.Partition, p.Detail)
+		}
+	}
 
 	if err := kafka.Apache.Restart(t.Context(), victim); err != nil {
 		t.Fatal(err)

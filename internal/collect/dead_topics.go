@@ -19,8 +19,10 @@ const (
 	lookEverySweeps = 10
 )
 
-// deadSuffixes make a dead-letter topic's name from its source's. The first is our library's and Spring's.
-var deadSuffixes = []string{"-dlt", ".DLT", "-dlq", ".dlq", ".DLQ"}
+// deadNames returns the usual names of a topic's dead-letter topic. The first is our library's and Spring's.
+func deadNames(source string) []string {
+	return []string{source + "-dlt", source + ".DLT", source + "-dlq", source + ".dlq", source + ".DLQ"}
+}
 
 // deadTopic is a name that a dead-letter topic has, or may come to have.
 type deadTopic struct {
@@ -57,9 +59,7 @@ func (s *sweep) deadLetterNames(g *group, reads []string) (names []string, confi
 		}
 	}
 	for _, topic := range filter(reads, s.options.Topics.Matches) {
-		for _, suffix := range deadSuffixes {
-			names = append(names, topic+suffix)
-		}
+		names = append(names, deadNames(topic)...)
 	}
 	return names, false
 }
@@ -118,7 +118,7 @@ func (s *sweep) lookForDeadTopics(ctx context.Context) {
 	if len(names) == 0 {
 		return
 	}
-	response, err := askOne[*kmsg.MetadataResponse](ctx, s, new(metadataFor(names...)))
+	response, err := askAside[*kmsg.MetadataResponse](ctx, s, new(metadataFor(names...)))
 	for _, name := range names {
 		s.deadTopics[name].err = cmp.Or(err, errOmitted)
 	}

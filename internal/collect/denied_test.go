@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/collect"
 	"github.com/keepup-kafka/keepup/internal/lag"
@@ -92,6 +93,7 @@ func TestAccessNamesEachMissingACL(t *testing.T) {
 	kafka := testbed.Secure(t)
 	readable, described, hidden := kafka.Topic(1), kafka.Topic(1), kafka.Topic(1)
 	allowed, denied := testbed.Name("allowed"), testbed.Name("denied")
+	kafka.CreateTopic(readable+".DLT", 1)
 	kafka.Commit(denied, readable, 0)
 	kafka.Join(allowed, kgo.ConsumeTopics(readable, described, hidden))
 	watch(t, kafka, allowed).await(allowed, 1, 3)
@@ -108,10 +110,12 @@ func TestAccessNamesEachMissingACL(t *testing.T) {
 		return optional
 	}
 
-	some := []testbed.Grant{testbed.DescribeGroup(allowed), testbed.ReadTopic(readable), testbed.DescribeTopic(described)}
+	some := []testbed.Grant{testbed.DescribeGroup(allowed), testbed.ReadTopic(readable), testbed.DescribeTopic(described), testbed.DescribeTopic(readable + ".DLT")}
 	want := map[string]bool{
 		"Describe " + denied: false, "Read " + described: false, "Describe " + hidden: false, "Read " + hidden: false,
-		"Describe kafka-cluster": true, "Describe __consumer_offsets": true,
+		"Describe kafka-cluster": true, "Describe __consumer_offsets": true, "Describe *": true,
+		"DescribeConfigs " + readable: true, "DescribeConfigs " + described: true, "DescribeConfigs " + hidden: true,
+		"Read " + readable + ".DLT": true, "Read " + described + "-dlt": true, "Read " + hidden + "-dlt": true,
 	}
 	if diff := cmp.Diff(want, missing(some...)); diff != "" {
 		t.Error(diff)
@@ -119,7 +123,12 @@ func TestAccessNamesEachMissingACL(t *testing.T) {
 	all := append([]testbed.Grant{
 		testbed.DescribeGroup(denied), testbed.ReadTopic(described), testbed.ReadTopic(hidden),
 		testbed.DescribeCluster(), testbed.DescribeTopic("__consumer_offsets"),
+		testbed.ReadTopic(readable + ".DLT"), testbed.ReadTopic(described + "-dlt"), testbed.ReadTopic(hidden + "-dlt"),
+		{Operation: kmsg.ACLOperationDescribe, Resource: kmsg.ACLResourceTypeTransactionalId, Name: "*"},
 	}, some...)
+	for _, topic := range []string{readable, described, hidden} {
+		all = append(all, testbed.Grant{Operation: kmsg.ACLOperationDescribeConfigs, Resource: kmsg.ACLResourceTypeTopic, Name: topic})
+	}
 	if still := missing(all...); len(still) > 0 {
 		t.Errorf("with everything that it named granted, it still misses %v", still)
 	}

@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/wire"
@@ -31,6 +34,20 @@ func (s *sweep) loadDetails(ctx context.Context, groups []*group) {
 	loading.Go(func() { s.sampleKeys(ctx) })
 	loading.Go(func() { s.countDeadLetters(ctx, groups) })
 	loading.Wait()
+}
+
+// aside sends a request on franz-go's connection for slow ones. A broker answers a connection's
+// requests in turn, so on the usual one a detail that hangs would hold up the next sweep.
+type aside struct{ kmsg.Request }
+
+func (aside) Timeout() int32 { return 0 }
+
+// askAside asks any broker that has answered in this sweep.
+func askAside[Response kmsg.Response](ctx context.Context, s *sweep, request kmsg.Request) (none Response, err error) {
+	if len(s.brokers) == 0 {
+		return none, errors.New("no broker answers")
+	}
+	return ask[Response](ctx, s, s.brokers[rand.N(len(s.brokers))], aside{request})
 }
 
 func (s *sweep) addDetails(out *lag.Group, g *group) {

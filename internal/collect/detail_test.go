@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -262,9 +263,12 @@ func TestDeniedDetailsCostOnlyThemselves(t *testing.T) {
 }
 
 func TestDetailThatHangsSparesTheLag(t *testing.T) {
+	t.Parallel()
 	kafka := testbed.Fake(t)
 	crowd := newCrowd(kafka, 3, 1)
+	var asked atomic.Int32
 	kafka.Fake.ControlKey(kmsg.DescribeConfigs.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		asked.Add(1)
 		kafka.Fake.KeepControl()
 		return nil, nil, true
 	})
@@ -272,9 +276,10 @@ func TestDetailThatHangsSparesTheLag(t *testing.T) {
 	options.Timeout = 4 * time.Second
 	probe := newProbe(t, kafka.Client, options)
 	crowd.check(probe.sweep())
-	probe.sent()
 	crowd.check(probe.sweep())
-	probe.expectNone(kmsg.DescribeConfigs)
+	if asked.Load() > 1 {
+		t.Error("the second sweep waited for it again")
+	}
 }
 
 func TestUnknownPartitionHasDetail(t *testing.T) {

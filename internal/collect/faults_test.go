@@ -75,6 +75,7 @@ func TestUnreadableRecordIsSearchedFor(t *testing.T) {
 }
 
 func TestStalledBrokerCostsOnlyItsOwnValues(t *testing.T) {
+	t.Parallel()
 	kafka := testbed.Fake(t)
 	crowd := newCrowd(kafka, 12, 20)
 	healthy := kafka.Fake.CoordinatorFor(crowd.group(0))
@@ -105,6 +106,7 @@ func TestStalledBrokerCostsOnlyItsOwnValues(t *testing.T) {
 }
 
 func TestSlowOrThrottledFetchIsSearchedFor(t *testing.T) {
+	t.Parallel()
 	for reason, throttled := range map[string]bool{"fetch quota": true, "did not answer": false} {
 		t.Run(reason, func(t *testing.T) {
 			kafka := testbed.Fake(t)

@@ -115,7 +115,7 @@ func TestShareGroupShowsTheBrokersLag(t *testing.T) {
 	}
 	awaitLag := func(offsets int64) (p measured) {
 		testbed.Eventually(t, func() error {
-			if p = watch(t, kafka, group).sweep().partition(group, topic, 0); value(p.LagOffsets) != offsets || p.Committed == nil {
+			if p = monitor(t, kafka, group).sweep().partition(group, topic, 0); value(p.LagOffsets) != offsets || p.Committed == nil {
 				return fmt.Errorf("got %s, want %d offsets", p, offsets)
 			}
 			return nil
@@ -124,7 +124,7 @@ func TestShareGroupShowsTheBrokersLag(t *testing.T) {
 	}
 	p := awaitLag(0)
 	p.isCaughtUp()
-	if g := p.group(group); g.Type != lag.Share || *g.Members != 1 {
+	if g := p.group(group); g.Type != lag.Share || *g.Members != 1 || len(g.Detail.Members) != 1 || g.Detail.Epoch < 1 {
 		t.Errorf("got %+v", g)
 	}
 

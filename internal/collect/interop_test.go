@@ -84,7 +84,10 @@ func TestStreamsGroup(t *testing.T) {
 	stamped := ago(time.Minute)
 	kafka.Produce(&kgo.Record{Topic: topic, Partition: 1, Value: []byte("hang"), Timestamp: stamped})
 
-	s := watch(t, kafka, group).await(group, 1, 2)
+	s := monitor(t, kafka, group).await(group, 1, 2)
+	if d := s.group(group).Detail; len(d.Members) != 1 || d.Epoch < 1 {
+		t.Errorf("got %+v", d)
+	}
 	s.partition(group, topic, 0).isCaughtUp()
 	s.partition(group, topic, 1).waitsSince(stamped, 1)
 	if g := s.group(group); g.Type != lag.Streams || !g.Complete || !s.partition(group, former, 0).Abandoned {

@@ -22,10 +22,10 @@ type partitionLog struct {
 	leader, epoch int32
 	memory        *logMemory
 
-	bounds   *lag.Bounds           // nil until the leader has answered
-	readings map[int64]lag.Reading // by the offset looked from
-	unread   error                 // why the records could not be fetched
-	err      error                 // why something is still missing
+	bounds   *lag.Bounds            // nil until the leader has answered
+	readings map[int64]*lag.Reading // by the offset looked from
+	unread   error                  // why the records could not be fetched
+	err      error                  // why something is still missing
 }
 
 // reader is one group's place in a log.

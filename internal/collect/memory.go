@@ -30,7 +30,7 @@ type logID struct {
 type logMemory struct {
 	usedAt    time.Time
 	bounds    *lag.Bounds // at the last sweep that got them
-	waiting   []int64     // the offsets that groups stood at then
+	waiting   []int64     // the offsets that groups stood at then, in order
 	timeline  lag.Timeline
 	batchSize int
 	checkedAt time.Time // when a record was last picked to be read
@@ -83,7 +83,7 @@ func (l *partitionLog) hasID() bool { return l.topicID != [16]byte{} }
 
 // learn records what a fetch showed.
 func (l *partitionLog) learn(from int64, reading lag.Reading, stable bool) {
-	put(&l.readings, from, reading)
+	put(&l.readings, from, &reading)
 	if reading.Found {
 		l.memory.timeline.Compare(reading.Offset, reading.Timestamp)
 	}
@@ -105,7 +105,7 @@ func (l *partitionLog) answerFromMemory(now time.Time) {
 	}
 	for _, from := range l.unanswered() {
 		if r, ok := l.recalled(from); ok && r.epoch == l.epoch && (!r.Found || now.Sub(r.readAt) < readingLifetime) {
-			put(&l.readings, from, r.Reading)
+			put(&l.readings, from, new(r.Reading))
 		}
 	}
 }
@@ -171,7 +171,7 @@ func (s *sweep) remember(groups []*group) {
 		}
 	}
 	for _, l := range s.sorted {
-		if l.bounds != nil && l.err == nil {
+		if l.bounds != nil {
 			l.remember(s.time)
 		}
 	}
@@ -187,9 +187,10 @@ func (s *sweep) remember(groups []*group) {
 func (l *partitionLog) remember(now time.Time) {
 	m := l.memory
 	m.bounds, m.waiting = l.bounds, slices.AppendSeq(m.waiting[:0], maps.Keys(l.readings))
+	slices.Sort(m.waiting)
 	unused := func(from int64) bool {
 		_, used := l.readings[from]
-		return !used
+		return !used && l.err == nil
 	}
 	maps.DeleteFunc(m.readings, func(from int64, _ rememberedReading) bool { return unused(from) })
 	maps.DeleteFunc(m.searches, func(from, _ int64) bool { return unused(from) })

@@ -106,6 +106,10 @@ func TestOldBrokers(t *testing.T) {
 			options := collect.Options{Groups: lag.Select(crowd.prefix + "*")}
 			crowd.check(newProbe(t, connect, options).await(crowd.group(0), 1, 3))
 
+			detailed := newProbe(t, connect, monitoring(crowd.prefix+"*"))
+			crowd.check(detailed.sweep())
+			crowd.check(detailed.sweep())
+
 			options.NoRead = true
 			probe := newProbe(t, connect, options)
 			probe.sweep().partition(crowd.group(5), crowd.topic, 1).isEstimatedSince(crowd.records[5].Timestamp, time.Second, "search")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math/rand/v2"
 	"strconv"
 	"strings"
 	"time"
@@ -17,6 +16,8 @@ import (
 const (
 	retentionLifetime  = 10 * time.Minute
 	retentionsPerSweep = 500 // a broker builds each topic's whole config to answer
+	// longestRetention is where a number starts to mean for ever, as Long.MAX_VALUE does.
+	longestRetention = 100 * 365 * 24 * time.Hour
 )
 
 // retention is how long a topic keeps its records.
@@ -42,7 +43,7 @@ func (s *sweep) loadRetentions(ctx context.Context) {
 	if len(asked) == 0 {
 		return
 	}
-	response, err := askOne[*kmsg.DescribeConfigsResponse](ctx, s, request)
+	response, err := askAside[*kmsg.DescribeConfigsResponse](ctx, s, request)
 	if err != nil {
 		return
 	}
@@ -68,15 +69,4 @@ func retentionSeconds(configs []kmsg.DescribeConfigsResponseResourceConfig) (sec
 		}
 	}
 	return seconds
-}
-
-// longestRetention is where a number starts to mean for ever, as Long.MAX_VALUE does.
-const longestRetention = 100 * 365 * 24 * time.Hour
-
-// askOne asks any broker that has answered in this sweep.
-func askOne[Response kmsg.Response](ctx context.Context, s *sweep, request kmsg.Request) (none Response, err error) {
-	if len(s.brokers) == 0 {
-		return none, errors.New("no broker answers")
-	}
-	return ask[Response](ctx, s, s.brokers[rand.N(len(s.brokers))], request)
 }

@@ -38,7 +38,7 @@ func (s *sweep) searchByTime(ctx context.Context, broker int32, logs []*partitio
 	}
 	for _, l := range filter(logs, func(l *partitionLog) bool { return l.err == nil }) {
 		for i, offset := range offsets[l] {
-			put(&l.readings, offset, lag.Reading{Found: true, Offset: offset, Timestamp: searches[l][i].Timestamp(), Searched: bySearch + l.whyNotRead()})
+			put(&l.readings, offset, &lag.Reading{Found: true, Offset: offset, Timestamp: searches[l][i].Timestamp(), Searched: bySearch + l.whyNotRead()})
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (s *sweep) describeProducers(ctx context.Context, broker int32, logs []*par
 		}
 		request.Topics = append(request.Topics, t)
 	}
-	response, err := ask[*kmsg.DescribeProducersResponse](ctx, s, broker, request)
+	response, err := ask[*kmsg.DescribeProducersResponse](ctx, s, broker, aside{request})
 	if err != nil {
 		return
 	}
@@ -99,7 +99,7 @@ func (s *sweep) transactionalIDs(ctx context.Context, logs []*partitionLog) (ids
 		asking.Go(func() {
 			request := kmsg.NewPtrListTransactionsRequest()
 			request.ProducerIDFilters = producers
-			responses[i], _ = ask[*kmsg.ListTransactionsResponse](ctx, s, broker, request) // nil tells enough
+			responses[i], _ = ask[*kmsg.ListTransactionsResponse](ctx, s, broker, aside{request}) // nil tells enough
 		})
 	}
 	asking.Wait()

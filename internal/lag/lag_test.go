@@ -1,6 +1,7 @@
 package lag_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -66,6 +67,8 @@ func TestStatusNeverCallsUnknownOK(t *testing.T) {
 		"within and unknown":     {lag.Group{Partitions: []lag.Partition{quick, unknown}}, lag.StatusUnknown},
 		"partitions are missing": {lag.Group{Partitions: []lag.Partition{quick}, Reason: "denied"}, lag.StatusUnknown},
 		"no partitions":          {lag.Group{}, lag.StatusUnknown},
+		"at least a little":      {lag.Group{Partitions: []lag.Partition{{LowerBound: true, LagSeconds: new(1.0)}}}, lag.StatusUnknown},
+		"at least too much":      {lag.Group{Partitions: []lag.Partition{{LowerBound: true, LagSeconds: new(600.0)}}}, lag.StatusBehind},
 		"abandoned":              {lag.Group{Partitions: []lag.Partition{quick, {Abandoned: true}, {Abandoned: true, LagSeconds: new(600.0)}}}, lag.StatusOK},
 		"perhaps only a marker":  {lag.Group{Partitions: []lag.Partition{{MaybeMarker: true, LagSeconds: new(600.0)}}}, lag.StatusUnknown},
 	} {
@@ -156,6 +159,46 @@ func TestTimelineBoundsEveryArrival(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTimelineAndRecordAgreeWithinTheStatedError(t *testing.T) {
+	testbed.Property(t, func(t *rapid.T) {
+		var timeline lag.Timeline
+		var stamps []int64
+		clock, skew := now, time.Duration(rapid.IntRange(-4, 4).Draw(t, "producer's skew"))*time.Second
+		timeline.Observe(0, clock, clock)
+		for _, count := range rapid.SliceOfN(rapid.IntRange(1, 4), 2, 200).Draw(t, "records between sweeps") {
+			for i := range count {
+				stamps = append(stamps, clock.Add(time.Duration(i)*3*time.Second+skew).UnixMilli())
+			}
+			clock = clock.Add(10 * time.Second)
+			timeline.Observe(int64(len(stamps)), clock, clock)
+			for offset := len(stamps) - count; offset < len(stamps); offset++ {
+				timeline.Compare(int64(offset), stamps[offset])
+			}
+		}
+		offset, end := rapid.Int64Range(0, int64(len(stamps)-1)).Draw(t, "commit"), int64(len(stamps))
+		measure := func(r lag.Reading) (p lag.Partition) {
+			r.Found, r.Offset = true, offset
+			p.Measure(lag.Evidence{Position: lag.Position{Commit: offset}, Log: lag.Bounds{LastStable: end, End: end}, Reading: r, Timeline: &timeline, Now: clock, ReadBy: clock})
+			return p
+		}
+		read, timed := measure(lag.Reading{Timestamp: stamps[offset]}), measure(lag.Reading{Timed: "why"})
+		if jump := math.Abs(*read.LagSeconds - *timed.LagSeconds); jump > *timed.ErrorSeconds+0.001 || timed.BadTimestamp || timed.WaitingOffset != nil {
+			t.Fatalf("read %v s, timed %v ± %v s", *read.LagSeconds, *timed.LagSeconds, *timed.ErrorSeconds)
+		}
+	})
+}
+
+func TestRecordWithoutATimestampIsAtLeastAsOldAsTheTimeline(t *testing.T) {
+	var timeline lag.Timeline
+	timeline.Observe(100, now.Add(-time.Hour), now.Add(-time.Hour))
+	var p lag.Partition
+	p.Measure(lag.Evidence{Position: lag.Position{Commit: 50}, Log: lag.Bounds{LastStable: 100, End: 100},
+		Reading: lag.Reading{Found: true, Offset: 50, Timestamp: -1}, Timeline: &timeline, Now: now, ReadBy: now})
+	if or(p.LagSeconds, 0) != 3600 || !p.LowerBound || !p.BadTimestamp {
+		t.Errorf("got %+v", p)
+	}
 }
 
 func TestTimelineForgetsATruncatedLog(t *testing.T) {

@@ -85,7 +85,9 @@ func randomLog(t *rapid.T) (response kmsg.FetchResponseTopicPartition, end int64
 			for delta := range batch.LastOffsetDelta + 1 {
 				if rapid.Bool().Draw(t, "survives compaction") {
 					all = append(all, kmsg.Record{OffsetDelta: delta, TimestampDelta64: rapid.Int64Range(-500, 1<<40).Draw(t, "time delta"),
-						Value: make([]byte, rapid.SampledFrom([]int{0, 30, 9000}).Draw(t, "size"))})
+						Key:     rapid.SampledFrom([][]byte{nil, {}, []byte("key"), make([]byte, 5000)}).Draw(t, "key"),
+						Headers: []kmsg.Header{{Key: "null"}, {Key: "name", Value: []byte("value")}}[:rapid.IntRange(0, 2).Draw(t, "headers")],
+						Value:   make([]byte, rapid.SampledFrom([]int{0, 30, 9000}).Draw(t, "size"))})
 				}
 			}
 		}
@@ -113,6 +115,27 @@ func TestScanAgreesWithTheFullDecoder(t *testing.T) {
 		got, next, err := scanAll(scanner, &response, from)
 		if diff := cmp.Diff(want, got); diff != "" || err != nil || decoded.Err != nil || next != wantNext {
 			t.Fatalf("next %d, want %d; errors %v, %v\n%s", next, wantNext, err, decoded.Err, diff)
+		}
+	})
+}
+
+func TestEnvelopesAgreeWithTheFullDecoder(t *testing.T) {
+	scanner := records.NewScanner(kgo.DefaultDecompressor())
+	testbed.Property(t, func(t *rapid.T) {
+		response, _ := randomLog(t)
+		decoded, end := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{IsolationLevel: kgo.ReadCommitted()},
+			&response, kgo.DefaultDecompressor(), nil)
+		from := rapid.Int64Range(0, end).Draw(t, "from")
+		to := rapid.Int64Range(from, end).Draw(t, "to")
+		var got, want []records.Envelope
+		for _, r := range decoded.Records {
+			if r.Offset >= from && r.Offset < to {
+				want = append(want, records.Envelope{Key: r.Key[:min(len(r.Key), 4096)], Headers: append([]kgo.RecordHeader(nil), r.Headers...)})
+			}
+		}
+		next, err := scanner.Envelopes(&response, from, to, func(e records.Envelope) { got = append(got, e) })
+		if diff := cmp.Diff(want, got); diff != "" || err != nil || next != to {
+			t.Fatalf("next %d, want %d; error %v\n%s", next, to, err, diff)
 		}
 	})
 }
@@ -177,6 +200,10 @@ func FuzzScan(f *testing.F) {
 			raw = seal(bytes.Clone(raw)) // or the checksum would turn every input away
 		}
 		got, next, _ := scanAll(scanner, &kmsg.FetchResponseTopicPartition{RecordBatches: raw}, from)
+		response := &kmsg.FetchResponseTopicPartition{RecordBatches: raw}
+		if past, _ := scanner.Envelopes(response, 0, 100, func(records.Envelope) {}); past > 100 {
+			t.Errorf("went on to %d", past)
+		}
 		if next < from || len(got) > 0 && got[0].Offset < from {
 			t.Errorf("went back from %d: %v, next %d", from, got, next)
 		}
