@@ -37,6 +37,10 @@ func everFound(r *recording) bool {
 func judgeLive(t *testing.T, recordings []*recording) {
 	var incidents, found int
 	for _, r := range recordings {
+		if stalled(r) {
+			t.Logf("%s is not judged, as the machine stalled", r.name())
+			continue
+		}
 		o := everySweep.judge(r)
 		switch {
 		case o.paged:

@@ -77,7 +77,7 @@ func save(t *testing.T, dir string, seed uint64, recordings []*recording) {
 	}
 	check(t, compressor.Close())
 	check(t, os.MkdirAll(dir, 0o750))
-	check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint("seed-", seed, recordingSuffix)), file.Bytes(), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, fmt.Sprint("seed-", seed, recordingSuffix)), file.Bytes(), 0o644))
 }
 
 // load reads the recordings in a folder of testdata, which may be a pattern.

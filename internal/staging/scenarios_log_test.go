@@ -3,7 +3,6 @@ package staging
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -18,24 +17,20 @@ import (
 
 // The topic has one replica of each partition.
 func brokerDies(r *run) {
-	r.stage.leadingIn.RLock()
-	ledIn := sync.OnceFunc(r.stage.leadingIn.RUnlock)
-	defer ledIn()
 	r.kafka = r.stage.fragile.For(r.t)
 	r.start()
 	topics, err := r.kafka.Admin.ListTopics(r.t.Context(), r.topics[0])
 	check(r.t, err)
+	doomed := pick[int32](r, "broker", 1, 2, 3)
 	var offline []diagnose.Partition
 	for _, p := range topics[r.topics[0]].Partitions.Sorted() {
-		if p.Leader == doomedBroker {
+		if p.Leader == doomed {
 			offline = append(offline, diagnose.Partition{Topic: p.Topic, Number: p.Partition})
 		}
 	}
 	r.blame(diagnose.PartitionOffline, offline...)
 	r.leadIn()
-	ledIn()
-	r.stage.killBroker()
-	r.onset()
+	r.kafka.Apache.Node(doomed).Kill()
 }
 
 // A transactional producer hangs before it commits, while the topic's other producers go on.

@@ -2,7 +2,7 @@ package staging
 
 import (
 	"flag"
-	"path"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,18 +16,15 @@ import (
 
 var (
 	recordFlag = flag.String("record", "", "save TestStage's runs in this `folder`, relative to the package")
-	seedsFlag  = flag.String("seeds", "1", "the seeds that TestStage plays, all at once, separated by commas")
+	seedsFlag  = flag.String("seeds", "1", "the seeds that TestStage plays, one after the other, separated by commas")
 )
-
-const doomedBroker = 3
 
 // stage is what the runs share.
 type stage struct {
 	kafka *testbed.Cluster
 	hosts map[string]*host // by client
 
-	fragile   *testbed.Cluster // of three brokers, of which one dies
-	leadingIn sync.RWMutex     // read-locked by each run on it until its lead-in is over
+	fragile *testbed.Cluster // of three brokers, of which one dies
 }
 
 // productionPace undoes the testbed's haste, as rebalances should take as long as they really do.
@@ -51,54 +48,82 @@ func newStage(t *testing.T) *stage {
 	return s
 }
 
-// killBroker waits until the runs on the fragile cluster are all ready for it.
-func (s *stage) killBroker() {
-	s.leadingIn.Lock()
-	defer s.leadingIn.Unlock()
-	s.fragile.Apache.Node(doomedBroker).Kill()
+// take is a scenario to be played with a seed.
+type take struct {
+	scenario
+	seed      uint64
+	recording *recording // nil until it has been played to the end
 }
 
-// playAll plays every scenario with every seed, all at once, and returns the recordings in that order.
-func playAll(t *testing.T, seeds []uint64, finish func(*run)) []*recording {
+// playAll plays the takes all at once, on a new stage.
+func playAll(t *testing.T, takes []*take, finish func(*run)) {
 	stage := newStage(t)
 	if t.Failed() {
 		t.FailNow()
 	}
-	recordings := make([]*recording, len(scenarios)*len(seeds))
 	var playing sync.WaitGroup
-	for i := range recordings {
-		s, seed := scenarios[i/len(seeds)], seeds[i%len(seeds)]
+	for _, take := range takes {
 		playing.Go(func() { // not t.Parallel, which would play only as many as there are cores
-			t.Run(path.Join(s.name, strconv.FormatUint(seed, 10)), func(t *testing.T) {
-				r := newRun(t, stage, s, seed)
-				s.play(r)
+			t.Run(fmt.Sprint(take.name, "/", take.seed), func(t *testing.T) {
+				r := newRun(t, stage, take.scenario, take.seed)
+				take.play(r)
 				finish(r)
-				recordings[i] = r.soFar()
+				take.recording = r.soFar()
 			})
 		})
 	}
 	playing.Wait()
-	return slices.DeleteFunc(recordings, func(r *recording) bool { return r == nil })
+}
+
+func recordingsOf(takes []*take) (recordings []*recording) {
+	for _, take := range takes {
+		if take.recording != nil { // or -run has left it out
+			recordings = append(recordings, take.recording)
+		}
+	}
+	return recordings
 }
 
 func TestStage(t *testing.T) {
 	testbed.NeedApache(t, "it stages incidents with Java and librdkafka consumers")
-	var seeds []uint64
 	for text := range strings.SplitSeq(*seedsFlag, ",") {
 		seed, err := strconv.ParseUint(text, 10, 64)
 		check(t, err)
-		seeds = append(seeds, seed)
+		var takes []*take
+		for _, s := range scenarios {
+			takes = append(takes, &take{scenario: s, seed: seed})
+		}
+		if *recordFlag == "" {
+			playAll(t, takes, watchUntilFound)
+			judgeLive(t, recordingsOf(takes))
+		} else {
+			playUntilStaged(t, takes)
+			save(t, *recordFlag, seed, recordingsOf(takes))
+		}
 	}
-	if *recordFlag == "" {
-		judgeLive(t, playAll(t, seeds, watchUntilFound))
-		return
-	}
-	recordings := playAll(t, seeds, watchToTheEnd)
-	for _, seed := range seeds {
-		save(t, *recordFlag, seed, slices.DeleteFunc(slices.Clone(recordings), func(r *recording) bool { return r.Seed != seed }))
-	}
-	for _, r := range recordings {
-		checkStaged(t, r)
+}
+
+// playUntilStaged plays again those that misfired. The diagnosis has no say in that.
+func playUntilStaged(t *testing.T, takes []*take) {
+	const attempts = 3
+	for attempt := 1; len(takes) > 0; attempt++ {
+		if !t.Run(fmt.Sprint("attempt-", attempt), func(t *testing.T) { playAll(t, takes, watchToTheEnd) }) {
+			t.FailNow()
+		}
+		takes = slices.DeleteFunc(slices.Clone(takes), func(take *take) bool {
+			if take.recording == nil {
+				return true
+			}
+			err := misfire(take.recording)
+			if err != nil {
+				t.Logf("%v: %s", err, take.recording.describe())
+			}
+			return err == nil
+		})
+		if attempt == attempts && len(takes) > 0 {
+			t.Errorf("%d runs misfired %d times, and are saved as they are", len(takes), attempts)
+			return
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package staging
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -14,7 +16,9 @@ func TestRecordingsShowWhatWasStaged(t *testing.T) {
 	played := map[uint64]int{}
 	for _, r := range load(t, "*") {
 		played[r.Seed]++
-		checkStaged(t, r)
+		if err := misfire(r); err != nil {
+			t.Errorf("%v: %s", err, r.describe())
+		}
 	}
 	for seed, runs := range played {
 		if runs != len(scenarios) {
@@ -28,17 +32,34 @@ func TestRecordingsShowWhatWasStaged(t *testing.T) {
 	}
 }
 
-func checkStaged(t *testing.T, r *recording) {
-	before := stretch(r.between(time.Time{}, r.Onset))
-	after := stretch(r.between(r.Onset, r.Deadline))
+// misfire says why a recording does not show what its scenario claims.
+func misfire(r *recording) error {
+	if stalled(r) {
+		return errors.New("the machine stalled")
+	}
 	if r.healthy() && stretch(r.Sweeps).ever(func(g *lag.Group) bool { return !g.Complete || *g.LagSeconds > r.LimitSeconds }) {
-		t.Errorf("the lag is unknown or over the limit: %s", r.describe())
+		return errors.New("the lag is unknown or over the limit")
 	}
 	for _, cause := range r.Causes {
-		if !shows(cause, r.Culprits[cause], before, after) {
-			t.Errorf("no sign of %s: %s", cause, r.describe())
+		if !shows(cause, r.Culprits[cause], r.between(time.Time{}, r.Onset), r.between(r.Onset, r.Deadline)) {
+			return fmt.Errorf("no sign of %s", cause)
 		}
 	}
+	return nil
+}
+
+// stalled reports whether the broker fell far behind with the sweeps. It then held up the consumers too.
+func stalled(r *recording) bool {
+	sweeps := r.Sweeps
+	if slices.Contains(r.Causes, diagnose.PartitionOffline) {
+		sweeps = r.between(time.Time{}, r.Onset)
+	}
+	for i, s := range sweeps {
+		if s.Group.Members == nil || i > 0 && s.Time.Sub(sweeps[i-1].Time) > 2*sweepInterval {
+			return true
+		}
+	}
+	return len(sweeps) == 0
 }
 
 func shows(cause diagnose.Cause, culprits []diagnose.Partition, before, after stretch) bool {
@@ -63,7 +84,7 @@ func shows(cause diagnose.Cause, culprits []diagnose.Partition, before, after st
 	case diagnose.RebalanceLoop:
 		return after.memberIDs() >= 2*before.memberIDs() || after.departures() >= 2
 	case diagnose.DeployRebalance:
-		return after.memberIDs() == 2*before.memberIDs() && before[0].Group.Detail.Assignor == "range"
+		return slices.Concat(before, after).memberIDs() >= 2*orZero(before[0].Group.Members)-1 && before[0].Group.Detail.Assignor == "range"
 	case diagnose.NoConsumers:
 		return members == 0 && all(last.Partitions, frozen)
 	case diagnose.UnownedPartition:

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	trafficTick = 400 * time.Millisecond
+	trafficTick = 700 * time.Millisecond
 	recordBytes = 135 // in the log, with its key and its share of a batch's header
 	hotKey      = "tenant-acme"
 )
