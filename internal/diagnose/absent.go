@@ -26,7 +26,7 @@ func (e *exam) noConsumers() {
 	left := e.roster.everJoined && seconds(e.lastCommit) <= e.roster.emptySince
 	severity := e.severity(waiting)
 	switch {
-	case stopped, severity == Critical && (left || e.usualWait < 0):
+	case stopped, (severity == Critical || len(e.lost()) > 0) && (left || e.usualWait < 0):
 	case left && e.roster.longestAbsence == 0 && min(e.now-e.roster.emptySince, p.lag) > grace:
 	case left || e.usualWait < 0:
 		severity = Info

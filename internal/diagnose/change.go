@@ -42,10 +42,7 @@ func (e *exam) past(parts []*part) (stretches []stretch) {
 		if s.to-s.from < least {
 			break
 		}
-		for _, p := range parts {
-			s.input += p.samples.inputRate(s.from, s.to)
-			s.consume += p.samples.consumeRate(s.from, s.to, e.commitInterval(p))
-		}
+		s.input, s.consume = e.ratesOf(parts, s.from, s.to)
 		stretches, lastEnd = append(stretches, s), end.at
 	}
 	return stretches

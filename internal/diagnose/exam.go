@@ -35,8 +35,8 @@ type exam struct {
 	untold   []string
 	growing  []*part // those whose lag a fault is making grow
 	needed   *int    // members
-	// causeOfLoop says that a stuck partition is what keeps the group rebalancing.
-	causeOfLoop bool
+	// demoted holds the causes that, this once, are listed just below another.
+	demoted map[Cause]Cause
 }
 
 // part is one partition under examination.
@@ -54,21 +54,12 @@ type part struct {
 	explained      bool    // by a finding, so it is no sign of another
 }
 
-// crew is one member's partitions. Those with no owner form one crew, as a job's or a share group's do.
-type crew struct {
-	owner *lag.Owner
-	parts []*part
-}
-
 func inputOf(p *part) float64   { return p.input }
 func consumeOf(p *part) float64 { return p.consume }
 func isLagging(p *part) bool    { return p.lagging }
 func backlogOf(p *part) float64 {
 	return float64(valueOr(cmp.Or(p.UnfinishedOffsets, p.LagOffsets), 0))
 }
-
-func (c *crew) input() float64   { return sum(c.parts, inputOf) }
-func (c *crew) consume() float64 { return sum(c.parts, consumeOf) }
 
 // Diagnose reports on the group as it was last observed. The report shares no memory with the window.
 func (w *Window) Diagnose(limit time.Duration) Report {
@@ -94,14 +85,14 @@ func (w *Window) Diagnose(limit time.Duration) Report {
 }
 
 func (e *exam) rank(cause Cause) int {
-	if cause == RebalanceLoop && e.causeOfLoop {
-		return slices.Index(Causes, StuckPartition) + 1
+	if above, demoted := e.demoted[cause]; demoted {
+		return 2*slices.Index(Causes, above) + 1
 	}
-	return slices.Index(Causes, cause)
+	return 2 * slices.Index(Causes, cause)
 }
 
 func newExam(w *Window, limit float64) *exam {
-	e := &exam{Window: w, limit: limit, usualWait: -1}
+	e := &exam{Window: w, limit: limit, usualWait: -1, demoted: map[Cause]Cause{}}
 	var waits []float64
 	behindFor := 0.0
 	for _, t := range w.current {
@@ -131,15 +122,20 @@ func newExam(w *Window, limit float64) *exam {
 		next.crew = crews[id]
 		next.crew.parts, e.parts = append(next.crew.parts, next), append(e.parts, next)
 	}
+	for _, c := range e.crews {
+		shift := e.shiftOf(c, e.from, e.now)
+		for _, p := range c.parts {
+			if p.rated {
+				p.input, p.consume = p.samples.inputRate(e.from, e.now), shift.rate(p)
+			}
+		}
+	}
 	return e
 }
 
 func (e *exam) assess(p *part) {
 	measured := len(p.samples) > 0 && p.samples.last().at == e.now
 	p.known, p.rated = measured && p.LagSeconds != nil, measured && len(p.samples) > 1
-	if p.rated {
-		p.input, p.consume = p.samples.inputRate(e.from, e.now), p.samples.consumeRate(e.from, e.now, e.commitInterval(p))
-	}
 	if !p.known || p.MaybeMarker {
 		return
 	}

@@ -21,6 +21,11 @@ func (e *exam) overload() {
 	if s == nil {
 		return
 	}
+	if s.catchUp != nil { // a backlog that is draining leaves nothing to fix, unless retention gets there first
+		for _, cause := range []Cause{Burst, PartitionCeiling, SlowConsumers} {
+			e.demoted[cause] = RetentionRisk
+		}
+	}
 	if len(s.behind) > len(s.fine) {
 		e.needed = e.membersNeeded(s)
 	}
@@ -72,18 +77,17 @@ func (e *exam) gravity(parts []*part) Severity {
 	if severity == Critical {
 		return severity
 	}
-	crews := where(e.crews, func(c *crew) bool { return slices.ContainsFunc(parts, func(p *part) bool { return p.crew == c }) })
 	// The rates of a member that has just started, or just rebalanced, say nothing yet.
-	settled := e.now-e.roster.disturbedAt > leastSpan/2 && slices.ContainsFunc(parts, func(p *part) bool { return p.moves[1] > e.roster.disturbedAt })
 	since := max(e.from, e.roster.disturbedAt)
-	var input, consume float64
-	for _, c := range crews {
-		for _, p := range where(c.parts, func(p *part) bool { return p.rated && !p.explained }) {
-			input, consume = input+p.samples.inputRate(since, e.now), consume+p.samples.consumeRate(since, e.now, e.commitInterval(p))
-		}
+	if !slices.ContainsFunc(parts, func(p *part) bool { return p.moves[1] > e.roster.disturbedAt }) {
+		return Info
 	}
-	const losing = 0.95
-	if !settled || consume > losing*input {
+	input, consume := e.ratesOf(where(e.parts, func(p *part) bool {
+		return p.rated && !p.explained && slices.ContainsFunc(parts, func(named *part) bool { return named.crew == p.crew })
+	}), since, e.now)
+	// Commits come in steps, so the shorter the span, the plainer the loss must be.
+	const surely, noiseSeconds = 0.97, 3
+	if consume >= (surely-noiseSeconds/(e.now-since))*input {
 		return Info
 	}
 	return Warning

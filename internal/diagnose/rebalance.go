@@ -47,7 +47,7 @@ func (e *exam) rebalanceLoop() {
 	}
 	var arrived, consumed float64
 	for _, p := range starved {
-		arrived, consumed = arrived+p.samples.inputRate(l.since, e.now), consumed+p.samples.consumeRate(l.since, e.now, 0)
+		arrived, consumed = arrived+p.samples.inputRate(l.since, e.now), consumed+p.samples.consumeRate(l.since, e.now)
 	}
 	if l.cycles == 2 && l.period() > upheavalGap && consumed > arrived/2 {
 		return
@@ -71,7 +71,7 @@ func (e *exam) rebalanceLoop() {
 	if frozen := where(starved, func(p *part) bool { return p.stillSince <= l.since }); len(frozen) == 1 && len(starved) == 1 && len(e.parts) > 1 &&
 		frozen[0].owners > 1 && e.lastCommit.Unix() > int64(l.since) {
 		e.stuckPartition(frozen)
-		e.causeOfLoop = true
+		e.demoted[RebalanceLoop] = StuckPartition
 	}
 	e.explain(e.parts)
 }
@@ -118,7 +118,7 @@ func (e *exam) deployRebalance() {
 	case over:
 		f.Summary = fmt.Sprintf("Members were replaced %s ago, and each eager rebalance stopped every partition.", show.Seconds(quiet))
 	}
-	paused := r.pausedAt >= began || peak > usual+shortGrace
+	paused := r.pausedAt >= began || peak > usual+shortGrace || left+joined > 2
 	if f.Severity == Warning && (over || !paused || stalled && len(lagging) == 0) {
 		f.Severity = Info
 	}

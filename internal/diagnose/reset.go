@@ -12,9 +12,10 @@ import (
 const (
 	// newsFor is how long a finding outlives something that happened once.
 	newsFor = 10 * minute
-	// leapFactor is how many times faster than it could a group must seem to work for that to be a leap.
-	leapFactor = 8
-	leastLeap  = 20
+	// A leap is work at so many times the pace that members at full stretch had shown. Where they
+	// have not been stopped it takes far more, since a downstream that recovers speeds them up too.
+	leapFactor, liveLeapFactor = 8, 50
+	leastLeap                  = 20
 )
 
 // jump is a commit that moved by some other means than work.
@@ -29,7 +30,7 @@ type jump struct {
 // observeJump reports whether a move of the commit was a jump, and keeps it if it is news.
 func (t *track) observeJump(w *Window, p *lag.Partition, commit int64) bool {
 	last := t.samples.last()
-	pace := t.samples.consumeRate(last.at-minute, last.at, 0)
+	pace := t.samples.consumeRate(last.at-minute, last.at)
 	found := &jump{at: w.now, from: t.commit, to: commit, lagBefore: t.lag}
 	if commit < t.commit {
 		// A member that has just lost a partition can commit over the new owner's first steps.
@@ -50,8 +51,7 @@ func (t *track) observeJump(w *Window, p *lag.Partition, commit int64) bool {
 	case unattended && w.roster.everJoined && w.roster.longestAbsence == 0 && w.roster.emptySince < last.at && t.lag > trailingBy:
 	case unattended && !w.roster.everJoined && !t.hasMoved():
 		found.mayBeJobRun = true
-	case t.behindSince != 0 && t.moves[2] != 0 && pace > 0 && valueOr(p.LagSeconds, 0) < t.lag/2 &&
-		float64(commit-t.commit) > leapFactor*w.paceOfMember(t)*(w.now-t.stillSince):
+	case t.behindSince != 0 && t.moves[1] != 0 && valueOr(p.LagSeconds, 0) < t.lag/2 && w.outran(t):
 	default:
 		return false
 	}
@@ -59,14 +59,20 @@ func (t *track) observeJump(w *Window, p *lag.Partition, commit int64) bool {
 	return !found.mayBeJobRun
 }
 
-// paceOfMember is the rate of all the work of a track's owner, which may give one partition all its time.
-func (w *Window) paceOfMember(of *track) float64 {
-	return sum(w.current, func(t *track) float64 {
-		if t.owner != of.owner || len(t.samples) == 0 {
-			return 0
+// outran looks at all of the last owner's partitions, since a member may give one of them all its time.
+func (w *Window) outran(of *track) bool {
+	var advance, pace float64
+	for _, t := range w.current {
+		if t.owner == of.owner && len(t.samples) > 0 {
+			from, to := w.before-minute, w.before-1
+			advance, pace = advance+float64(t.advance), pace+max(t.samples.consumeRate(from, to), t.samples.inputRate(from, to))
 		}
-		return t.samples.consumeRate(w.before-minute, w.before-1, 0)
-	})
+	}
+	factor := float64(leapFactor)
+	if _, stayed := w.roster.members[of.owner]; stayed {
+		factor = liveLeapFactor
+	}
+	return pace > 0 && advance > factor*pace*(w.now-of.stillSince)
 }
 
 // resetEvents gives one event for each topic whose commits jumped at this sweep.

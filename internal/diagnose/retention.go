@@ -73,9 +73,18 @@ func (e *exam) retentionLoss() {
 	})
 }
 
+// ageing is how fast the waiting record gets older. In a backlog that came faster than it goes, it does so while the backlog shrinks.
+func (e *exam) ageing(p *part) float64 {
+	const least = 0.3 // less is the unevenness of commits
+	if measured := p.samples.lagGrowth(e.from); measured > least && p.moves[1] != 0 {
+		return min(1, max(measured, e.growth(p)))
+	}
+	return e.growth(p)
+}
+
 // timeLeft is when retention will reach the commit, by the topic's retention.ms or by how the log's start has moved.
 func (e *exam) timeLeft(p *part) float64 {
-	left, growth := math.Inf(1), e.growth(p)
+	left, growth := math.Inf(1), e.ageing(p)
 	if retention := detailOf(p.Partition).RetentionSeconds; retention != nil && growth > 0 {
 		left = max(0, *retention-p.lag) / growth
 	}
@@ -97,7 +106,7 @@ func (e *exam) retentionRisk() *float64 {
 	soonest := math.Inf(1)
 	var first *part
 	risky := where(e.parts, func(p *part) bool {
-		if !p.known || !p.lagging || e.growth(p) == 0 {
+		if !p.known || !p.lagging || e.ageing(p) == 0 {
 			return false
 		}
 		left := e.timeLeft(p)

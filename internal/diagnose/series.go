@@ -22,6 +22,7 @@ type sample struct {
 	arrived, consumed int64
 	// committedAt is the first sweep that showed this much consumed.
 	committedAt float64
+	lag         float64
 }
 
 // series holds samples in order of time: all the recent ones, and fewer the older they are.
@@ -61,20 +62,18 @@ func (s series) inputRate(from, to float64) float64 {
 	return perSecond(b.arrived-a.arrived, b.at-a.at)
 }
 
-// consumeRate measures from commit to commit when both ends are within a commit interval of one,
-// since a span that cuts the sawtooth anywhere else is out by up to a tooth.
-func (s series) consumeRate(from, to, commitInterval float64) float64 {
+func (s series) consumeRate(from, to float64) float64 {
 	a, b := s.by(from), s.by(to)
-	if a.committedAt == s[0].at && a.at-s[0].at <= commitInterval { // that commit came before the watch did
-		if i := slices.IndexFunc(s, func(next sample) bool { return next.consumed > a.consumed }); i > 0 && s[i].consumed < b.consumed &&
-			s[i].committedAt-s[0].at <= commitInterval {
-			a = s[i]
-		}
-	}
-	if a.at-a.committedAt <= commitInterval && b.at-b.committedAt <= commitInterval && b.committedAt > a.committedAt {
-		return perSecond(b.consumed-a.consumed, b.committedAt-a.committedAt)
-	}
 	return perSecond(b.consumed-a.consumed, b.at-a.at)
+}
+
+// lagGrowth is the seconds of lag added each second, from commit to commit.
+func (s series) lagGrowth(from float64) float64 {
+	a, b := s.by(s.by(from).committedAt), s.by(s.last().committedAt)
+	if b.at <= a.at {
+		return 0
+	}
+	return (b.lag - a.lag) / (b.at - a.at)
 }
 
 func perSecond(count int64, seconds float64) float64 {

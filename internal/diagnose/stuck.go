@@ -53,12 +53,15 @@ func (e *exam) frozenUnderOwner(p *part) bool {
 // passedOver tells a stuck partition from one that waits its turn: a busy consumer
 // works through all that it has fetched from one partition before it starts on the next.
 func (e *exam) passedOver(p *part, moving []*part) bool {
-	halfway := e.now - p.frozen/2
-	if p.frozen > turnCanTake || slices.ContainsFunc(moving, func(m *part) bool { return m.moves[0] > halfway && m.delay == 0 && !m.lagging }) {
-		return true
+	since, halfway := e.now-p.frozen, e.now-p.frozen/2
+	// A sibling that is on to newer records has been fetched again, and so have two that take turns.
+	refetched := func(m *part) bool { return m.moves[0] > halfway && (m.delay == 0 && !m.lagging || m.lag < p.frozen/2) }
+	takesTurns := func(m *part) bool {
+		return m.moves[2] > since && slices.ContainsFunc(moving, func(n *part) bool {
+			return n != m && n.moves[2] > since && m.moves[0] > n.moves[2] && n.moves[0] > m.moves[2]
+		})
 	}
-	together := where(moving, func(m *part) bool { return m.moves[2] > e.now-p.frozen && m.moves[0] == e.now })
-	if len(together) >= 2 && len(moving) == len(p.crew.parts)-1 && e.late(p, p.frozen/2) {
+	if p.frozen > turnCanTake || slices.ContainsFunc(moving, refetched) || len(moving) == len(p.crew.parts)-1 && len(where(moving, takesTurns)) == len(moving) {
 		return true
 	}
 	e.cannotTell("Whether a partition that stands still is stuck, or waits its turn behind its member's other backlogs.")

@@ -34,6 +34,7 @@ type track struct {
 	ownedSince float64
 	owners     int // how many have held this commit
 
+	advance int64 // of the commit, at the sweep being observed
 	trimmed []trim
 	jump    *jump
 	loss    loss
@@ -117,6 +118,7 @@ func (t *track) observe(w *Window, p *lag.Partition) (moved bool) {
 	if p.LagSeconds != nil && lagNow <= trailingBy {
 		t.delay, t.behindSince = 0, 0
 	}
+	next.lag = lagNow
 	t.samples = t.samples.add(next)
 	t.commit, t.start, t.end, t.lag = commit, *p.Start, max(t.end, *p.End), lagNow
 	return moved

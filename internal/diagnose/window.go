@@ -56,6 +56,7 @@ func (w *Window) Observe(now time.Time, g *lag.Group) []Event {
 
 func (w *Window) observePartitions() {
 	w.current = w.current[:0]
+	listed := make([]*lag.Partition, 0, len(w.group.Partitions))
 	for p := range w.partitions {
 		id := Partition{p.Topic, p.Partition}
 		t := w.tracks[id]
@@ -63,18 +64,21 @@ func (w *Window) observePartitions() {
 			t = newTrack(id, detailOf(p).TopicID, w.now)
 			w.tracks[id] = t
 		}
-		t.seenAt, w.current = w.now, append(w.current, t)
+		if t.seenAt, t.advance = w.now, 0; t.commit >= 0 && p.Committed != nil {
+			t.advance = *p.Committed - t.commit
+		}
+		w.current, listed = append(w.current, t), append(listed, p)
 	}
-	i := 0
-	for p := range w.partitions {
-		t := w.current[i]
-		i++
+	for i, p := range listed {
 		// With the commits unreadable, no commit is no news.
+		t := w.current[i]
 		if p.End != nil && p.Start != nil && (p.Committed != nil || t.commit < 0 || w.group.Reason == "") && t.observe(w, p) {
 			w.lastCommit = w.time
 		}
-		if w.group.Detail != nil {
-			t.observeOwner(w.now, p)
+	}
+	if w.group.Detail != nil {
+		for i, p := range listed {
+			w.current[i].observeOwner(w.now, p)
 		}
 	}
 	if len(w.tracks) > len(w.current) {
