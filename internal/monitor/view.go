@@ -6,6 +6,7 @@ import (
 	"github.com/keepup-kafka/keepup/internal/alert"
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 // View is what the monitor knows at one moment. Nothing in it is changed once it is handed out.
@@ -31,7 +32,7 @@ type ClusterView struct {
 	Error         string
 	LastSweep     time.Time // the last that succeeded; zero before the first
 	SweepDuration time.Duration
-	Sweeps        int64
+	Sweeps        int64 // failed ones too
 	FailedSweeps  int64
 	Errors        []lag.Error
 	Groups        []GroupView // in the order of their names
@@ -50,4 +51,49 @@ type ReceiverView struct {
 	Waiting      int
 	// Error is that of the last attempt, if it failed. It holds no secret.
 	Error string
+}
+
+// View never waits for Kafka or the disk.
+func (m *Monitor) View() *View {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	view := &View{Alerts: m.engine.Alerts(), Mutes: m.activeMutes(now), HistoryError: m.archive.health.problem(), ConfigError: m.configError}
+	for _, name := range m.config.ClusterNames() {
+		view.Clusters = append(view.Clusters, m.clusters[name].viewAt(now))
+	}
+	for _, status := range m.dispatcher.Status() {
+		view.Receivers = append(view.Receivers, ReceiverView(status))
+	}
+	return view
+}
+
+func (c *cluster) viewAt(now time.Time) ClusterView {
+	view := c.view
+	view.Interval = c.monitor.config.Interval
+	if view.Fresh && now.After(c.staleAt) {
+		view.Fresh, view.Error = false, "there has been no sweep for "+show.Seconds(now.Sub(view.LastSweep).Seconds())
+	}
+	if !view.Fresh {
+		view.Groups = make([]GroupView, len(c.view.Groups))
+		for i, old := range c.view.Groups {
+			view.Groups[i] = old.unknown(now, view.Error)
+		}
+	}
+	return view
+}
+
+func namedOnly(group string, limit time.Duration) GroupView {
+	return GroupView{&lag.Group{Name: group}, &diagnose.Report{LimitSeconds: limit.Seconds()}}
+}
+
+// unknown keeps only what does not age.
+func (g GroupView) unknown(now time.Time, reason string) GroupView {
+	return GroupView{
+		Group: &lag.Group{Name: g.Group.Name, Type: g.Group.Type, Reason: reason, Partitions: []lag.Partition{}},
+		Report: &diagnose.Report{
+			Group: g.Group.Name, Time: now.UTC(), Status: diagnose.Unknown, LimitSeconds: g.Report.LimitSeconds, Reason: reason,
+			Trend: diagnose.TrendUnknown, Findings: []diagnose.Finding{}, TooShortToTell: []string{}, Partitions: []diagnose.Flow{},
+		},
+	}
 }

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/keepup-kafka/keepup/internal/config"
+	"github.com/keepup-kafka/keepup/internal/monitor"
+	"github.com/keepup-kafka/keepup/internal/show"
+	"github.com/keepup-kafka/keepup/internal/web"
+)
+
+type serveCommand struct {
+	*app
+	flags   config.Flags
+	web     web.Options
+	dataDir string
+	check   bool
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	c := &serveCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "serve [GROUP...]",
+		Short: "Watch groups, keep their history, send alerts, and serve metrics and an API",
+		Long: `Watch groups, keep their history, send alerts, and serve metrics and an API.
+
+Flags alone watch one cluster. A --config file adds more clusters, limits for each
+group, mutes and receivers; SIGHUP reloads it. A setting that both a flag and the
+file give is an error. The log goes to stderr, as JSON with --json.`,
+		Example: `  keepup serve -b localhost:9092
+  keepup serve -F client.properties 'shipping-*' --limit 2m --webhook-url https://hooks.example.com/keepup
+  keepup serve --config keepup.yaml --check-config`,
+		ValidArgsFunction: a.completeGroups,
+		RunE: func(cmd *cobra.Command, groups []string) error {
+			c.flags.Groups, c.flags.Connection, c.flags.Timeout, c.flags.Getenv = groups, a.connection, a.timeout, a.Getenv
+			return c.run(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.flags.File, "config", "", "a YAML `file` of clusters, limits, mutes and receivers")
+	flags.BoolVar(&c.check, "check-config", false, "check the flags and every file that they name, and exit; uses no network")
+	flags.StringVar(&c.dataDir, "data-dir", "keepup-data", "the `directory` for history and alert state")
+
+	flags.StringVar(&c.flags.ClusterName, "cluster-name", "", "the cluster's `name` in metrics, alerts and history (default \""+config.DefaultCluster+"\")")
+	flags.StringSliceVarP(&c.flags.Topics, "topic", "t", nil, "measure only topics that match this `pattern`")
+	durationFlag(flags, &c.flags.Limit, "limit", 0, "the lag that a group may have (default 5m)")
+	durationFlag(flags, &c.flags.Hold, "hold", 0, "how long a group must be in trouble before it alerts (default 1m)")
+	durationFlag(flags, &c.flags.Interval, "interval", 0, "time between sweeps (default 10s)")
+	flags.BoolVar(&c.flags.NoRead, "no-read", false, "never read a record, in any cluster")
+	flags.BoolVar(&c.flags.RedactKeys, "redact-keys", false, "keep record keys out of findings")
+	flags.StringVar(&c.flags.WebhookURL, "webhook-url", "", "post every alert to this `URL` (also KEEPUP_WEBHOOK_URL)")
+	flags.StringVar(&c.flags.HeartbeatURL, "heartbeat-url", "", "get this `URL` for as long as sweeps succeed (also KEEPUP_HEARTBEAT_URL)")
+	flags.StringVar(&c.flags.ExternalURL, "external-url", "", "the `URL` at which people reach this server")
+
+	flags.StringVar(&c.web.Listen, "listen", web.DefaultListen, "the `host:port` to serve on; port 0 takes a free one")
+	flags.StringVar(&c.web.WebConfigFile, "web-config-file", "", "a Prometheus web config `file`, for TLS and basic auth")
+	flags.BoolVar(&c.web.AllowUnauthenticated, "allow-unauthenticated", false, "listen beyond this machine with no authentication")
+	flags.StringSliceVar(&c.web.CompatMetrics, "compat-metrics", nil, "add the series of another `exporter`: "+web.KafkaExporter+", "+web.KafkaLagExporter)
+	return cmd
+}
+
+func (c *serveCommand) load() (*config.Config, error) { return config.Load(c.flags) }
+
+func (c *serveCommand) run(ctx context.Context) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	settings, err := c.load()
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(c.Stderr, nil))
+	if c.json {
+		log = slog.New(slog.NewJSONHandler(c.Stderr, nil))
+	}
+	c.web.ExternalURL, c.web.Logger, c.web.Version = settings.Notify.ExternalURL, log, version()
+	if c.check {
+		return c.printCheck(settings)
+	}
+	server, err := web.Listen(c.web)
+	if err != nil {
+		return err
+	}
+	m, err := monitor.Start(settings, monitor.Options{DataDir: c.dataDir, Logger: log})
+	if err != nil {
+		_ = server.Close() // the first error says more
+		return err
+	}
+	defer m.Close()
+	log.Info("serving", "url", server.URL(), "data_dir", c.dataDir, "version", version())
+
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(ctx, m) }()
+	for {
+		select {
+		case <-hangups:
+			m.Reload(c.load)
+		case err := <-served:
+			return err
+		}
+	}
+}
+
+func (c *serveCommand) printCheck(settings *config.Config) error {
+	if err := c.web.Check(); err != nil {
+		return err
+	}
+	clusters, receivers := settings.ClusterNames(), []string{}
+	for _, receiver := range settings.Notify.Receivers {
+		receivers = append(receivers, receiver.Name)
+	}
+	if c.json {
+		return c.printJSON(map[string][]string{"clusters": clusters, "receivers": receivers, "warnings": append([]string{}, settings.Warnings...)}, "  ")
+	}
+	for _, warning := range settings.Warnings {
+		fmt.Fprintln(c.Stderr, "keepup: warning:", show.Line(warning))
+	}
+	return c.print(fmt.Sprintf("The config is valid: %s (%s), %s and %s.\n", show.Count(len(clusters), "cluster"), strings.Join(clusters, ", "),
+		show.Count(len(receivers), "receiver"), show.Count(len(settings.Mutes), "mute")))
+}

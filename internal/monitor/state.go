@@ -1,0 +1,131 @@
+package monitor
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/diagnose"
+	"github.com/keepup-kafka/keepup/internal/history"
+)
+
+// The keys in the history's state table. stateVersion rises with that of anything within them.
+const (
+	incidentsKey = "incidents"
+	memoriesKey  = "groups"
+	stateVersion = 1
+)
+
+// incidentState is one value, so that what has fired and who has been told can never disagree.
+type incidentState struct {
+	Version    int             `json:"version"`
+	Alerts     alert.Engine    `json:"alerts"`
+	Deliveries json.RawMessage `json:"deliveries"`
+	Mutes      []alert.Mute    `json:"mutes"`
+}
+
+type memoryState struct {
+	Version  int                                   `json:"version"`
+	Clusters map[string]map[string]diagnose.Memory `json:"clusters"`
+}
+
+func (m *Monitor) exportIncidents() ([]byte, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	deliveries, err := m.dispatcher.Export()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(incidentState{stateVersion, m.engine, deliveries, unexpired(m.mutes, time.Now())})
+}
+
+func (m *Monitor) exportMemories() ([]byte, error) {
+	state := memoryState{stateVersion, map[string]map[string]diagnose.Memory{}}
+	for name, c := range m.currentClusters() {
+		state.Clusters[name] = c.tracker.memories()
+	}
+	return json.Marshal(state)
+}
+
+func (m *Monitor) currentClusters() map[string]*cluster {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.clusters // replaced, never changed
+}
+
+// restore takes up what an earlier run saved. Damaged state is dropped: a page repeated is better than no monitor.
+func (m *Monitor) restore(savedIncidents, savedMemories []byte) error {
+	for _, saved := range [][]byte{savedIncidents, savedMemories} {
+		var header struct{ Version int }
+		if json.Unmarshal(saved, &header) == nil && header.Version > stateVersion {
+			return fmt.Errorf("the state in %s was %w: upgrade, or give another --data-dir", m.archive.dir, history.ErrNewer)
+		}
+	}
+	if err := m.restoreMemories(savedMemories); err != nil {
+		m.log.Error("what was known of the groups is damaged, and is dropped", "error", err)
+	}
+	if err := m.restoreIncidents(savedIncidents); err != nil {
+		m.log.Error("the saved alerts and mutes are damaged, and are dropped", "error", err)
+	}
+	return nil
+}
+
+func (m *Monitor) restoreMemories(saved []byte) error {
+	var state memoryState
+	if len(saved) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(saved, &state); err != nil {
+		return err
+	}
+	for name, c := range m.currentClusters() {
+		memories := state.Clusters[name]
+		c.tracker.resume(memories)
+		m.mu.Lock()
+		if c.sweptUnder == nil { // so that a group is unknown, not absent, while its cluster is down
+			c.view.Groups = nil
+			for _, group := range slices.Sorted(maps.Keys(memories)) {
+				c.view.Groups = append(c.view.Groups, namedOnly(group, m.config.For(name, group).Limit))
+			}
+		}
+		m.mu.Unlock()
+	}
+	return nil
+}
+
+func (m *Monitor) restoreIncidents(saved []byte) error {
+	var state incidentState
+	if len(saved) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(saved, &state); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.mutes = slices.Concat(state.Mutes, m.mutes)
+	if m.hasFired {
+		m.abandon(state.Alerts.Alerts())
+		return nil
+	}
+	if err := m.dispatcher.Import(state.Deliveries); err != nil {
+		return err
+	}
+	m.engine = state.Alerts
+	m.endRemovedClusters()
+	return nil
+}
+
+// abandon closes, in the history, the incidents of an earlier run that this one has since paged without.
+func (m *Monitor) abandon(alerts []alert.Alert) {
+	for _, a := range alerts {
+		if a.State == alert.Firing {
+			m.log.Warn("an incident from before the restart was read too late to take up: close it by hand at its receivers",
+				"cluster", a.Cluster, "group", a.Group, "id", a.ID)
+			m.archive.add(batch{alerts: []alert.Alert{a.End(time.Now(), alert.Unwatched, "The monitor restarted without this incident's state.")}})
+		}
+	}
+}
