@@ -34,12 +34,12 @@ func fillFixture(t *testing.T, s *Store) {
 			if n == 3 {
 				r.Partitions[2].Topic = "returns"
 			}
-			if n == 3 || start == fixtureTimes[0] {
+			if n == 3 || start.Equal(fixtureTimes[0]) {
 				r.Findings = []diagnose.Finding{finding}
 			}
 			record(t, s, start.Add(time.Duration(n)*every), r, report("billing", 4))
 		}
-		if start != epoch {
+		if !start.Equal(epoch) {
 			record(t, s, start.Add(4*every), report("shipping", 0, 0))
 		}
 	}

@@ -2,7 +2,6 @@ package history
 
 import (
 	"math"
-	"os"
 	"testing"
 	"time"
 
@@ -14,9 +13,9 @@ import (
 
 // Whatever was folded or rolled up, and in whichever order the sweeps came, a series agrees with a plain list of them.
 func TestSeriesAgreesWithAList(t *testing.T) {
-	parent := t.TempDir()
+	tempDir := t.TempDir
 	testbed.Property(t, func(t *rapid.T) {
-		s := must(Open(must(os.MkdirTemp(parent, "")), Options{}))
+		s := must(Open(tempDir(), Options{}))
 		defer s.Close()
 		must(s.writer.Exec("PRAGMA synchronous = off")) // only to be quick
 

@@ -149,3 +149,16 @@ func TestAFullDatabaseLosesNothingAndRecovers(t *testing.T) {
 	equal(t, "a new group", lags(series(s, "g299", tick(0), tick(2), 0)), "- - 299")
 	equal(t, "events of the failed sweep", must(s.Events(background, Filter{})).Events, []Event{})
 }
+
+func TestABackupOfARunningStoreOpens(t *testing.T) {
+	s, restored := openStore(t, t.TempDir()), t.TempDir()
+	record(t, s, tick(0), report("g", 1))
+	db := must(sql.Open("sqlite", s.path))
+	defer db.Close()
+	must(db.Exec("VACUUM INTO ?", filepath.Join(restored, databaseFile)))
+
+	s = openStore(t, restored)
+	record(t, s, tick(1), report("g", 2))
+	equal(t, "lags", lags(series(s, "g", tick(0), tick(1), 0)), "1 2")
+	equal(t, "journal", ask[string](s, "PRAGMA journal_mode"), "wal")
+}
