@@ -30,3 +30,10 @@ func (a *app) completeGroups(cmd *cobra.Command, _ []string, typed string) ([]co
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
+
+func (a *app) completeOneGroup(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return a.completeGroups(cmd, args, typed)
+}

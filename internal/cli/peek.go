@@ -29,12 +29,7 @@ data is whole, as text or, where its "encoding" says so, as base64.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if len(args) > 0 {
-				return nil, cobra.ShellCompDirectiveNoFileComp
-			}
-			return a.completeGroups(cmd, args, typed)
-		},
+		ValidArgsFunction: a.completeOneGroup,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			group := args[0]
 			topic, number, _ := strings.Cut(args[1], "/")

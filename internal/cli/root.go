@@ -68,7 +68,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "keepup",
 		Short: "See how late your Kafka consumers are, in seconds",
-		Long: `Keepup measures how long each Kafka consumer group's oldest uncommitted record has waited.
+		Long: `Keepup measures how long each Kafka consumer group's oldest uncommitted record has waited,
+and says why.
 
 Exit codes: 0 fine; 1 the answer is bad news; 2 there is no answer, or only part of one.`,
 		Version:       version(),
@@ -92,7 +93,7 @@ Exit codes: 0 fine; 1 the answer is bad news; 2 there is no answer, or only part
 	durationFlag(flags, &a.timeout, "timeout", collect.DefaultTimeout, "how long a broker has to answer each request")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 
-	root.AddCommand(a.lagCommand(), a.peekCommand(), a.accessCommand(), a.versionCommand())
+	root.AddCommand(a.lagCommand(), a.whyCommand(), a.serveCommand(), a.markCommand(), a.peekCommand(), a.accessCommand(), a.versionCommand())
 	return root
 }
 
