@@ -69,8 +69,11 @@ func (r *round) blindness() string {
 // own returns the cluster's incident, and begins one if there is none.
 func (r *round) own(since time.Time) *incident {
 	if r.Own == nil {
-		r.Own = newIncident(r.Cluster, "", since)
+		r.Own = newIncident(r.Cluster, "", r.Now)
 		r.Own.join(Blind, diagnose.Critical)
+	}
+	if !r.Own.firing() && since.Before(r.Own.Alert.Since) {
+		r.Own.Alert.Since = since
 	}
 	return r.Own
 }

@@ -112,6 +112,22 @@ func TestAFaultThatSpreadsAndRecedesStaysOneIncident(t *testing.T) {
 	}
 }
 
+func TestASecondIncidentFromTheSameBlindnessHasItsOwnID(t *testing.T) {
+	s := newStory(t).see(2*minute, group("a", offline)).want("cluster[a] critical [partitions_offline]")
+	id := s.last.ID
+	s.see(20*minute, group("a", unreadable(0))).want("a warning [blind]", "cluster[a] handed_over")
+	if s.see(interval, group("a", offline)).want("cluster[a] critical [partitions_offline]"); s.last.ID == id {
+		t.Error("a new incident has the old id")
+	}
+}
+
+func TestAClusterIncidentDatesFromItsFirstSign(t *testing.T) {
+	s := newStory(t).see(50*time.Second, each(offline)...).fail(interval).see(interval, each(offline)...)
+	if s.want("cluster[a b c] critical [partitions_offline]"); !s.last.Since.Equal(epoch) {
+		t.Errorf("got %s", s.last.Since)
+	}
+}
+
 func TestGroupsThatTurnUnknownApartShareNothing(t *testing.T) {
 	s := newStory(t).see(6*minute, group("a", coordinatorDown), group("b", coordinatorDown), group("c"))
 	s.see(6*minute, each(coordinatorDown)...).want("a warning [blind]", "b warning [blind]", "c warning [blind]")

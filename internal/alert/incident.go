@@ -30,11 +30,11 @@ type incident struct {
 	calmSince time.Time // not stored: nothing is seen during a restart
 }
 
-func newIncident(cluster, group string, since time.Time) *incident {
+func newIncident(cluster, group string, now time.Time) *incident {
 	id := fnv.New64a()
-	fmt.Fprintf(id, "%q %q %d", cluster, group, since.UnixNano())
+	fmt.Fprintf(id, "%q %q %d", cluster, group, now.UnixNano())
 	return &incident{TrueSince: map[Rule]time.Time{}, Alert: Alert{
-		ID: hex.EncodeToString(id.Sum(nil)), Cluster: cluster, Group: group, State: Pending, Since: since,
+		ID: hex.EncodeToString(id.Sum(nil)), Cluster: cluster, Group: group, State: Pending, Since: now,
 		Rules: []Rule{}, Findings: []diagnose.Finding{},
 	}}
 }

@@ -103,8 +103,8 @@ func TestWhatIsUnknownForGoodDoesNotKeepAnAlertOpen(t *testing.T) {
 }
 
 func TestANamedGroupThatDoesNotExistIsBlind(t *testing.T) {
-	newStory(t).seeErrors(6*minute, lag.Error{Group: "shiping", Message: "no such group"}, group("shipping")).
-		want("shiping warning [blind]").says("no such group")
+	newStory(t).seeErrors(6*minute, lag.Error{Group: "typo", Message: "no such group"}, group("shipping")).
+		want("typo warning [blind]").says("no such group")
 }
 
 func TestAPatternThatMatchesNothingHidesNoGroup(t *testing.T) {
