@@ -29,12 +29,7 @@ const (
 // tool, with every one of 5,000 partitions behind.
 func BenchmarkColdLag(b *testing.B) {
 	kafka := testbed.Dedicated(b, testbed.ApacheOptions{Heap: "3g", Optimized: true})
-	binary := filepath.Join(b.TempDir(), "keepup")
-	build := exec.CommandContext(b.Context(), "go", "build", "-o", binary, "./cmd/keepup")
-	build.Dir = ".."
-	if out, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	binary := buildKeepup(b)
 	tool, err := testbed.Java(b.Context(), "-Xmx256M", "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
 		"--bootstrap-server", kafka.Brokers[0], "--describe", "--all-groups", "--timeout", "120000")
 	if err != nil {
@@ -74,6 +69,16 @@ func BenchmarkColdLag(b *testing.B) {
 			b.ReportMetric(slices.Max(theirMemory), "tool-MB")
 		})
 	}
+}
+
+func buildKeepup(b *testing.B) string {
+	binary := filepath.Join(b.TempDir(), "keepup")
+	build := exec.CommandContext(b.Context(), "go", "build", "-o", binary, "./cmd/keepup")
+	build.Dir = ".."
+	if out, err := build.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return binary
 }
 
 // fill appends two batches of 100-byte records to every partition, and returns their timestamp.
