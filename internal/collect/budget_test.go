@@ -186,7 +186,7 @@ func TestSteadyLagIsTheSameFromEverySourceAndCanPage(t *testing.T) {
 			if p.Precision != lag.Exact {
 				p.isWithinItsErrorOf(stamps[at], "when it arrived")
 			}
-			if round > behind && p.Partition.Status(time.Nanosecond) != lag.StatusBehind {
+			if round > behind && p.Status(time.Nanosecond) != lag.StatusBehind {
 				t.Errorf("got %+v, want it behind", p.Partition)
 			}
 		}
@@ -271,8 +271,8 @@ func TestArrivalsThatAreNeverCommittedCanPassTheLimit(t *testing.T) {
 		bounded, whole := s.partition(group, topic, 0), s.partition(group, topic, 2)
 		bounded.isEstimatedSince(stamped, time.Millisecond, "never committed")
 		s.partition(group, topic, 1).isUnknown("never committed")
-		if bounded.Committed != nil || *bounded.LagOffsets != 52 || bounded.Partition.Status(time.Nanosecond) != lag.StatusBehind ||
-			bounded.Partition.Status(time.Hour) != lag.StatusUnknown || whole.Partition.Status(time.Hour) != lag.StatusOK ||
+		if bounded.Committed != nil || *bounded.LagOffsets != 52 || bounded.Status(time.Nanosecond) != lag.StatusBehind ||
+			bounded.Status(time.Hour) != lag.StatusUnknown || whole.Status(time.Hour) != lag.StatusOK ||
 			*whole.LagSeconds != *bounded.LagSeconds {
 			t.Errorf("got %s", s.encoded())
 		}

@@ -27,16 +27,16 @@ func TestBodiesKeepTheirFormat(t *testing.T) {
 }
 
 func TestTextFromKafkaStaysTextAndFits(t *testing.T) {
-	for _, text := range []string{"<!channel> & <@U1>\n\x1b[2J\xff", strings.Repeat("&", 32767), strings.Repeat("<日本語>", 2900)} {
+	for _, text := range []string{"<!channel> & <@U1>\n\x1b[2J\xff", strings.Repeat("&", 5000), strings.Repeat("<日本語>", 500)} {
 		inWorld(t, func(t *testing.T, w *world) {
 			w.settings.ExternalURL = "https://keepup.example"
 			slack := w.kind(Slack)
 			others := []*service{w.kind(Alertmanager), w.kind(PagerDuty), w.kind(Webhook)}
 			a := firing(text, critical)
 			a.Cluster = text
-			a.Findings = slices.Repeat([]diagnose.Finding{{Summary: text, Explanation: text, Advice: text}}, 21)
+			a.Findings = slices.Repeat([]diagnose.Finding{{Summary: text, Explanation: text, Advice: text}}, maxFindings+1)
 			cluster := a
-			cluster.Group, cluster.Groups = "", slices.Repeat([]string{text}, 30)
+			cluster.Group, cluster.Groups = "", slices.Repeat([]string{text[:20]}, 5000)
 			w.tell(a, cluster)
 			for _, effect := range slack.heard() {
 				if !strings.HasPrefix(effect, "<https://keepup.example/api/v1/") && strings.ContainsAny(effect, "<>\n\x1b") {

@@ -60,7 +60,8 @@ func scanAll(scanner *records.Scanner, response *kmsg.FetchResponseTopicPartitio
 }
 
 // randomLog has gaps, empty batches, and interleaved transactions that commit or abort.
-func randomLog(t *rapid.T) (response kmsg.FetchResponseTopicPartition, end int64) {
+func randomLog(t *rapid.T) (response kmsg.FetchResponseTopicPartition) {
+	var end int64
 	openSince := map[int64]int64{}
 	for range rapid.IntRange(1, 12).Draw(t, "batches") {
 		producer := rapid.Int64Range(0, 2).Draw(t, "producer") // 0 uses no transactions
@@ -96,13 +97,13 @@ func randomLog(t *rapid.T) (response kmsg.FetchResponseTopicPartition, end int64
 	}
 	cut := rapid.IntRange(0, min(80, len(response.RecordBatches))).Draw(t, "bytes cut off")
 	response.RecordBatches = response.RecordBatches[:len(response.RecordBatches)-cut]
-	return response, end
+	return response
 }
 
 func TestScanAgreesWithTheFullDecoder(t *testing.T) {
 	scanner := records.NewScanner(kgo.DefaultDecompressor())
 	testbed.Property(t, func(t *rapid.T) {
-		response, _ := randomLog(t)
+		response := randomLog(t)
 		decoded, wantNext := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{IsolationLevel: kgo.ReadCommitted()},
 			&response, kgo.DefaultDecompressor(), nil)
 		from := rapid.Int64Range(0, wantNext).Draw(t, "from")
@@ -122,7 +123,7 @@ func TestScanAgreesWithTheFullDecoder(t *testing.T) {
 func TestEnvelopesAgreeWithTheFullDecoder(t *testing.T) {
 	scanner := records.NewScanner(kgo.DefaultDecompressor())
 	testbed.Property(t, func(t *rapid.T) {
-		response, _ := randomLog(t)
+		response := randomLog(t)
 		decoded, end := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{IsolationLevel: kgo.ReadCommitted()},
 			&response, kgo.DefaultDecompressor(), nil)
 		from := rapid.Int64Range(0, end).Draw(t, "from")

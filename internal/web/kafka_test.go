@@ -22,10 +22,10 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 // watch serves a real monitor of one group.
-func watch(t *testing.T, kafka *testbed.Cluster, group string) *client {
+func watch(t *testing.T, kafka *testbed.Cluster, group string, timeout time.Duration) *client {
 	settings, err := config.Load(config.Flags{
 		Connection: connect.Flags{Brokers: kafka.Brokers}, Groups: []string{group}, Getenv: func(string) string { return "" },
-		Limit: time.Minute, Hold: time.Second, Interval: time.Second,
+		Limit: time.Minute, Hold: time.Second, Interval: time.Second, Timeout: timeout,
 	})
 	check(t, err)
 	m, err := monitor.Start(settings, monitor.Options{DataDir: t.TempDir()})
@@ -54,7 +54,7 @@ func TestARealMonitor(t *testing.T) {
 	kafka.Produce(&kgo.Record{Topic: topic, Timestamp: testbed.Ago(time.Hour), Value: []byte(value)})
 	kafka.Commit(group, topic, 0, 0)
 	kafka.Join(group, kgo.ConsumeTopics(topic))
-	c := watch(t, kafka, group)
+	c := watch(t, kafka, group, testbed.Patience)
 
 	c.await("/readyz", http.StatusOK, `"ok":true`)
 	c.await("/api/v1/lag"+query, http.StatusOK, `"member_id"`).has("partitions.*.lag_offsets", "[1, 0]")
@@ -99,7 +99,7 @@ func TestLosingTheCluster(t *testing.T) {
 	t.Parallel()
 	kafka := testbed.Fake(t)
 	kafka.Commit("shipping", kafka.Topic(1), 0)
-	c := watch(t, kafka, "shipping")
+	c := watch(t, kafka, "shipping", time.Second)
 	c.await("/metrics", http.StatusOK, `keepup_group_lag_seconds{cluster="default",group="shipping"} 0`)
 
 	kafka.Fake.Close()

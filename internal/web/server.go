@@ -6,6 +6,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -77,7 +78,9 @@ func (s *Server) Serve(ctx context.Context, source Monitor) error {
 	if err := server.Shutdown(grace); err != nil {
 		s.options.Logger.Warn("cutting off connections that outlasted the shutdown", "after", shutdownGrace)
 	}
-	<-stopped
+	if err := <-stopped; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serving %s: %w", s.URL(), err)
+	}
 	return nil
 }
 
