@@ -5,12 +5,13 @@
 package alert
 
 import (
+	"slices"
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 )
 
-// Alert is one incident: of one group, or of a whole cluster.
+// Alert is one incident: of one group, of its dead letters, or of a whole cluster.
 type Alert struct {
 	// ID is the same from the incident's start to its end, through restarts.
 	ID      string `json:"id"`
@@ -35,6 +36,18 @@ type Alert struct {
 	ResolvedAt   time.Time          `json:"resolved_at,omitzero"`
 	// Ending is set once the alert is resolved.
 	Ending Ending `json:"ending,omitempty"`
+}
+
+// Subject is what an incident is about. Each has one incident at a time.
+type Subject struct {
+	Cluster, Group string
+	// DeadLetters are apart from their group's lag: they can trickle for weeks, and must not hide its next stall.
+	DeadLetters bool
+}
+
+// Subject returns what the alert is about.
+func (a Alert) Subject() Subject {
+	return Subject{a.Cluster, a.Group, slices.Contains(a.Rules, DeadLetters)}
 }
 
 // Rule names a reason to alert.

@@ -66,6 +66,48 @@ func TestGroupsThatDrainForTooLongGetTheirOwnAlerts(t *testing.T) {
 	}
 }
 
+func TestALongFaultHasLongerToDrain(t *testing.T) {
+	for name, f := range faults {
+		t.Run(name, func(t *testing.T) {
+			s := f.strike(newStory(t).see(minute, each(healthy)...), time.Hour).want(f.name + " critical [" + f.rule + "]")
+			s.see(30*minute, each(draining)...)
+			f.strike(s, 2*minute).see(90*minute, each(draining)...).want()
+			s.see(2*minute, each(healthy)...).want(f.name + " recovered")
+		})
+	}
+}
+
+// withThreeUnknown adds x, y and z, which can never be measured, and enough healthy groups to make those a few.
+func withThreeUnknown(groups ...alert.Group) []alert.Group {
+	for _, name := range []string{"x", "y", "z"} {
+		groups = append(groups, group(name, coordinatorDown), group("well-"+name))
+	}
+	return groups
+}
+
+func TestGroupsThatAreUnknownForGoodHideNoOutage(t *testing.T) {
+	const standing = "cluster[x y z] warning [blind]"
+	well := withThreeUnknown(group("a"))
+	s := newStory(t).see(5*minute, well...).want().see(time.Hour, well...).want(standing)
+	s.seeErrors(interval, brokerDown, well...).fail(interval).see(time.Hour, well...).want()
+	for range 2 {
+		s.fail(5 * minute).want("cluster[] critical [blind]")
+		s.see(10*minute, withThreeUnknown(group("a", draining))...).want()
+		s.see(70*time.Second, well...).want("cluster[] handed_over").says("3 groups that cannot be measured")
+		s.restart().see(time.Hour, well...).want(standing)
+	}
+	s.see(2*minute, withThreeUnknown(group("a", offline))...).want("cluster[a x y z] critical [partitions_offline blind]")
+	s.see(2*minute, well...).want("cluster[a x y z] handed_over", standing)
+}
+
+func TestAWarningOfTheClusterStandsForNoLag(t *testing.T) {
+	partly := unreadable(1)
+	s := newStory(t).see(time.Hour, withThreeUnknown(group("a", partly), group("b"), group("c"))...).want("cluster[a x y z] warning [blind]")
+	late := withThreeUnknown(group("a", partly, draining), group("b"), group("c"))
+	s.see(2*minute, late...).want("a critical [over_limit]")
+	s.fail(5*minute).see(2*minute, late...).want("cluster[] critical [blind]", "cluster[] handed_over", "cluster[a x y z] warning [blind]")
+}
+
 func TestAGroupWithItsOwnCauseGetsItsOwnAlert(t *testing.T) {
 	for name, f := range faults {
 		t.Run(name, func(t *testing.T) {

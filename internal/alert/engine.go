@@ -56,8 +56,11 @@ func (e *Engine) Observe(s Sweep) Result {
 	}
 	c := e.clusters[s.Cluster]
 	if c == nil {
-		c = &cluster{Incidents: map[string]*incident{}, Struck: map[string]span{}}
+		c = &cluster{Incidents: incidents{}, Struck: map[string]span{}}
 		e.clusters[s.Cluster] = c
+	}
+	if c.Letters == nil { // it is stored only when it has something
+		c.Letters = incidents{}
 	}
 	s.Now = s.Now.UTC()
 	r := &round{Sweep: s, cluster: c, mutes: activeMutes(s)}

@@ -8,10 +8,10 @@ import (
 
 // track winds a group's clocks. What is unknown leaves them running.
 func (r *round) track(g *reading) {
-	i := r.Incidents[g.name]
+	i := r.book(g)[g.name]
 	if i == nil {
-		i = newIncident(r.Cluster, g.name, r.Now)
-		r.Incidents[g.name] = i
+		i = newIncident(Subject{r.Cluster, g.name, g.letters}, r.Now)
+		r.book(g)[g.name] = i
 	}
 	for _, c := range g.checks {
 		switch c.verdict {
@@ -24,7 +24,8 @@ func (r *round) track(g *reading) {
 	if g.missing {
 		return
 	}
-	i.Active = i.Active || !g.Report.Inactive
+	// A group that cannot be described does not look inactive, even if it was given up long ago.
+	i.Active = i.Active || !g.Report.Inactive && g.Report.Members != nil
 	keepSince(&i.OwnCauseSince, g.ownCause(), r.Now)
 	if g.trouble() == OverLimit {
 		i.Late = g.latest()
@@ -33,7 +34,7 @@ func (r *round) track(g *reading) {
 
 // coast takes a group through a sweep that saw nothing.
 func (r *round) coast(g *reading) {
-	i := r.Incidents[g.name]
+	i := r.book(g)[g.name]
 	was := i.Alert
 	i.calmSince = time.Time{}
 	i.describe(g)
@@ -42,16 +43,16 @@ func (r *round) coast(g *reading) {
 
 // advance fires, keeps or ends a group's alert.
 func (r *round) advance(g *reading) {
-	i := r.Incidents[g.name]
+	i := r.book(g)[g.name]
 	was := i.Alert
-	calm, excused := len(i.TrueSince) == 0, false
+	calm, excused, draining := len(i.TrueSince) == 0, false, false
 	var waiting []check
 	for _, c := range g.checks {
 		switch {
 		case i.TrueSince[c.rule].IsZero():
 			calm = calm && (c.verdict != unknown || !slices.Contains(was.Rules, c.rule))
 		case r.excuses(i, g, c.rule):
-			excused = true
+			excused, draining = true, draining || c.rule != Blind
 		case c.verdict == yes && r.due(i, g, c.rule):
 			i.fire(r.Now, c.rule, c.severity)
 		default:
@@ -61,11 +62,14 @@ func (r *round) advance(g *reading) {
 	if excused {
 		r.excused++
 	}
+	if draining {
+		r.draining++
+	}
 	i.Covered = !i.firing() && len(waiting) == 0
 	i.describe(g)
 	switch {
 	case !i.firing() && len(i.TrueSince) == 0:
-		delete(r.Incidents, g.name)
+		delete(r.book(g), g.name)
 		return
 	case !i.firing():
 		i.Alert.Rules, i.Alert.Severity = []Rule{}, ""
@@ -74,7 +78,7 @@ func (r *round) advance(g *reading) {
 		}
 	case i.settled(calm, r.Now, g.Policy.ClearHold):
 		ending, summary := i.farewell(g)
-		r.drop(g.name, ending, summary)
+		r.drop(g, ending, summary)
 		return
 	}
 	r.publish(i, was)

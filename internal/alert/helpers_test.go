@@ -31,7 +31,7 @@ func group(name string, traits ...trait) alert.Group {
 	g := alert.Group{
 		Policy: alert.DefaultPolicy(), Measured: &lag.Group{Name: name},
 		Report: &diagnose.Report{
-			Group: name, LimitSeconds: limit.Seconds(), Trend: diagnose.KeepingUp, CatchUpSeconds: new(0.0), WatchedSeconds: 3600,
+			Group: name, Members: new(2), LimitSeconds: limit.Seconds(), Trend: diagnose.KeepingUp, CatchUpSeconds: new(0.0), WatchedSeconds: 3600,
 		},
 	}
 	for number := range int32(2) {
@@ -108,7 +108,7 @@ func catchUpLimit(g *alert.Group) { g.Policy.CatchUpLimit = 10 * minute }
 
 func coordinatorDown(g *alert.Group) {
 	g.Measured.Partitions, g.Measured.Reason = nil, "no broker lists the group"
-	g.Report.Trend, g.Report.CatchUpSeconds = diagnose.TrendUnknown, nil
+	g.Report.Trend, g.Report.CatchUpSeconds, g.Report.Members = diagnose.TrendUnknown, nil, nil
 }
 
 var (

@@ -30,16 +30,24 @@ type incident struct {
 	calmSince time.Time // not stored: nothing is seen during a restart
 }
 
-func newIncident(cluster, group string, now time.Time) *incident {
+// incidents are by group.
+type incidents map[string]*incident
+
+func newIncident(of Subject, now time.Time) *incident {
 	id := fnv.New64a()
-	fmt.Fprintf(id, "%q %q %d", cluster, group, now.UnixNano())
+	fmt.Fprintf(id, "%q %q %d", of.Cluster, of.Group, now.UnixNano())
+	if of.DeadLetters {
+		fmt.Fprint(id, DeadLetters)
+	}
 	return &incident{TrueSince: map[Rule]time.Time{}, Alert: Alert{
-		ID: hex.EncodeToString(id.Sum(nil)), Cluster: cluster, Group: group, State: Pending, Since: now,
+		ID: hex.EncodeToString(id.Sum(nil)), Cluster: of.Cluster, Group: of.Group, State: Pending, Since: now,
 		Rules: []Rule{}, Findings: []diagnose.Finding{},
 	}}
 }
 
 func (i *incident) firing() bool { return i.Alert.State == Firing }
+
+func (i *incident) fired(rule Rule) bool { return i.firing() && slices.Contains(i.Alert.Rules, rule) }
 
 // held reports whether a rule has been true for a time.
 func (i *incident) held(rule Rule, now time.Time, hold time.Duration) bool {

@@ -53,6 +53,18 @@ func TestMissingDataNeverResolves(t *testing.T) {
 	}
 }
 
+func TestMissingDataNeverEndsDeadLetters(t *testing.T) {
+	for _, name := range []string{"failed sweeps", "no groups", "no coordinator", "unlisted, a broker down", "unlisted, with its error"} {
+		t.Run(name, func(t *testing.T) {
+			s := newStory(t).see(2*minute, group("a", deadLetters)).want("a warning [dead_letters]")
+			gaps[name](s, time.Hour)
+			if slices.ContainsFunc(s.changes, func(a alert.Alert) bool { return a.State == alert.Resolved }) {
+				t.Fatalf("got %q", briefs(s.changes))
+			}
+		})
+	}
+}
+
 func TestMissingDataDoesNotRestartAHold(t *testing.T) {
 	for name, gap := range gaps {
 		t.Run(name, func(t *testing.T) {
@@ -105,6 +117,12 @@ func TestWhatIsUnknownForGoodDoesNotKeepAnAlertOpen(t *testing.T) {
 func TestANamedGroupThatDoesNotExistIsBlind(t *testing.T) {
 	newStory(t).seeErrors(6*minute, lag.Error{Group: "typo", Message: "no such group"}, group("shipping")).
 		want("typo warning [blind]").says("no such group")
+}
+
+func TestTwoMisspeltNamesAmongFourAreNotTheClustersFault(t *testing.T) {
+	s := newStory(t)
+	s.sweep.Errors = []lag.Error{{Group: "x", Message: "no such group"}, {Group: "y", Message: "no such group"}}
+	s.see(6*minute, group("a"), group("b")).want("x warning [blind]", "y warning [blind]")
 }
 
 func TestAPatternThatMatchesNothingHidesNoGroup(t *testing.T) {

@@ -18,6 +18,11 @@ import (
 
 var names = []string{"a", "b", "c", "d"}
 
+// bystanders can make three unknown groups a minority.
+var bystanders = []alert.Group{group("w"), group("x"), group("y")}
+
+func about(group string) alert.Subject { return alert.Subject{Cluster: "prod", Group: group} }
+
 // drawSweeps gives spells in which little changes, and ends with all well for a while.
 func drawSweeps(t *rapid.T) (sweeps []alert.Sweep) {
 	traits := rapid.SampledFrom([]trait{
@@ -46,6 +51,9 @@ func drawSweeps(t *rapid.T) (sweeps []alert.Sweep) {
 				s.Groups = append(s.Groups, group(name, trait))
 			}
 		}
+		if s.Failure == "" && rapid.Bool().Draw(t, "bystanders") {
+			s.Groups = append(s.Groups, bystanders...)
+		}
 		spell(s, rapid.IntRange(1, 10).Draw(t, "sweeps"), rapid.SampledFrom([]time.Duration{interval, interval, 3 * minute}).Draw(t, "step"))
 	}
 	spell(alert.Sweep{Groups: each(healthy, group("d"))}, 7, interval)
@@ -64,7 +72,7 @@ func reportOf(s alert.Sweep, name string) diagnose.Report {
 func TestInvariants(t *testing.T) {
 	testbed.Property(t, func(t *rapid.T) {
 		engine := &alert.Engine{}
-		firing, used := map[string]alert.Alert{}, map[string]bool{}
+		firing, used := map[alert.Subject]alert.Alert{}, map[string]bool{}
 		behindSince, doubtAt := map[string]time.Time{}, map[string]time.Time{}
 		for _, s := range drawSweeps(t) {
 			if rapid.IntRange(0, 19).Draw(t, "restart") == 19 && !slices.ContainsFunc(s.Groups, func(g alert.Group) bool { return g.Report.Status == diagnose.OK }) {
@@ -85,7 +93,8 @@ func TestInvariants(t *testing.T) {
 
 			result := engine.Observe(s)
 			for _, a := range result.Changed {
-				was, open := firing[a.Group]
+				was, open := firing[a.Subject()]
+				ofLag := a.Group != "" && !a.Subject().DeadLetters
 				switch {
 				case a.State == alert.Pending || len(a.Rules) == 0 || a.Summary == "" || a.Severity.Rank() == 0:
 					t.Fatalf("not fit to send: %+v", a)
@@ -93,14 +102,14 @@ func TestInvariants(t *testing.T) {
 					t.Fatalf("a bad start: %+v", a)
 				case open && (a.ID != was.ID || a.Severity.Rank() < was.Severity.Rank() || !a.FiredAt.Equal(was.FiredAt)):
 					t.Fatalf("%+v became %+v", was, a)
-				case a.State == alert.Resolved && (s.Failure != "" || a.Group != "" && s.Now.Sub(doubtAt[a.Group]) <= minute):
+				case a.State == alert.Resolved && (s.Failure != "" || ofLag && s.Now.Sub(doubtAt[a.Group]) <= minute):
 					t.Fatalf("resolved without a calm minute: %+v", a)
-				case a.Ending == alert.Recovered && a.Group != "" && reportOf(s, a.Group).Status != diagnose.OK:
+				case a.Ending == alert.Recovered && ofLag && reportOf(s, a.Group).Status != diagnose.OK:
 					t.Fatalf("recovered unseen: %+v", a)
 				}
-				used[a.ID], firing[a.Group] = true, a
+				used[a.ID], firing[a.Subject()] = true, a
 				if a.State == alert.Resolved {
-					delete(firing, a.Group)
+					delete(firing, a.Subject())
 				}
 			}
 
@@ -109,14 +118,14 @@ func TestInvariants(t *testing.T) {
 				t.Fatalf("firing: %q, announced: %+v", briefs(current), firing)
 			}
 			for _, a := range current {
-				if got, want := briefs([]alert.Alert{a}), briefs([]alert.Alert{firing[a.Group]}); !slices.Equal(got, want) {
+				if got, want := briefs([]alert.Alert{a}), briefs([]alert.Alert{firing[a.Subject()]}); !slices.Equal(got, want) {
 					t.Fatalf("%s became %s unannounced", want, got)
 				}
 			}
 			for name, since := range behindSince {
-				cluster, shared := firing[""]
-				shared = shared && (cluster.Groups == nil || slices.Contains(cluster.Groups, name))
-				if reportOf(s, name).Status == diagnose.Behind && s.Now.Sub(since) >= minute && firing[name].Severity != diagnose.Critical && !shared {
+				cluster, shared := firing[about("")]
+				shared = shared && cluster.Severity == diagnose.Critical && (cluster.Groups == nil || slices.Contains(cluster.Groups, name))
+				if reportOf(s, name).Status == diagnose.Behind && s.Now.Sub(since) >= minute && firing[about(name)].Severity != diagnose.Critical && !shared {
 					t.Fatalf("%s has been behind since %s, and nothing critical stands for it", name, since)
 				}
 			}

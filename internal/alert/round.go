@@ -2,6 +2,7 @@ package alert
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/keepup-kafka/keepup/internal/diagnose"
@@ -14,7 +15,10 @@ type round struct {
 	mutes   mutes
 	changed []Alert
 	gap     string // why any group may be missing from the snapshot
-	excused int    // groups whose trouble the cluster's incident stands for
+	watched int    // groups that may alert
+	grave   bool   // the brokers are at fault, or most groups cannot be measured
+	// These count the groups whose trouble the cluster's incident stands for, and those of them that are late.
+	excused, draining int
 }
 
 func (r *round) run() {
@@ -52,15 +56,20 @@ func (r *round) read(blindness string) (readings []*reading) {
 		for _, group := range r.Groups {
 			name := nameOf(group)
 			seen[name] = true
-			i := r.Incidents[name]
-			if group.Report.Inactive && !group.Policy.Named && (i == nil || !i.Active) {
-				r.drop(name, Unwatched, noLongerNamed)
-				continue
-			}
-			r.Witness = cmp.Or(r.Witness, name)
-			g := reading{Group: group, name: name}
-			if g.judge(r.Now, i); i != nil || g.trouble() != "" {
-				readings = append(readings, new(g))
+			for _, letters := range []bool{false, true} {
+				g := reading{Group: group, name: name, letters: letters}
+				i := r.book(&g)[name]
+				if group.Report.Inactive && !group.Policy.Named && (i == nil || !i.Active) {
+					r.drop(&g, Unwatched, notNamed)
+					continue
+				}
+				if !letters {
+					r.Witness = cmp.Or(r.Witness, name)
+					r.watched++
+				}
+				if g.judge(r.Now, i); i != nil || g.trouble() != "" {
+					readings = append(readings, new(g))
+				}
 			}
 		}
 	}
@@ -79,32 +88,44 @@ func (r *round) readMissing(seen map[string]bool, blindness string) (readings []
 			r.gap = cmp.Or(r.gap, e.Message)
 		}
 	}
-	for name := range r.Incidents {
-		if !seen[name] {
-			doubts[name] = cmp.Or(doubts[name], blindness, r.gap)
+	r.watched += len(doubts)
+	for _, book := range []incidents{r.Incidents, r.Letters} {
+		for name := range book {
+			if !seen[name] {
+				doubts[name] = cmp.Or(doubts[name], blindness, r.gap)
+			}
 		}
 	}
-	for name, doubt := range doubts {
-		if !r.selects(name) {
-			r.drop(name, Unwatched, noLongerSelected)
-			continue
+	for _, name := range slices.Sorted(maps.Keys(doubts)) {
+		for _, letters := range []bool{false, true} {
+			g := &reading{Group: Group{Report: &diagnose.Report{}, Policy: r.Policy}, name: name, letters: letters, dark: doubts[name], missing: true}
+			i := r.book(g)[name]
+			if !r.selects(name) {
+				r.drop(g, Unwatched, noLongerSelected)
+			} else if g.judge(r.Now, i); i != nil || g.trouble() != "" && blindness == "" {
+				readings = append(readings, g)
+			}
 		}
-		g := &reading{Group: Group{Report: &diagnose.Report{}, Policy: r.Policy}, name: name, dark: doubt, missing: true}
-		g.judge(r.Now, r.Incidents[name])
-		readings = append(readings, g)
 	}
-	slices.SortFunc(readings, func(a, b *reading) int { return cmp.Compare(a.name, b.name) })
 	return readings
+}
+
+// book is where a reading's incident is kept.
+func (r *round) book(g *reading) incidents {
+	if g.letters {
+		return r.Letters
+	}
+	return r.Incidents
 }
 
 // nameOf is never empty: Kafka allows such a group, but an alert with none is the cluster's.
 func nameOf(g Group) string { return cmp.Or(g.Report.Group, `""`) }
 
 // drop forgets a group's incident, and ends its alert if that had fired.
-func (r *round) drop(group string, ending Ending, summary string) {
-	if i := r.Incidents[group]; i != nil {
-		delete(r.Incidents, group)
-		r.end(i, ending, group+summary)
+func (r *round) drop(g *reading, ending Ending, summary string) {
+	if i := r.book(g)[g.name]; i != nil {
+		delete(r.book(g), g.name)
+		r.end(i, ending, g.name+summary)
 	}
 }
 

@@ -38,6 +38,7 @@ type check struct {
 type reading struct {
 	Group
 	name    string
+	letters bool   // it is for the incident of the group's dead letters, and not that of its lag
 	dark    string // why the group cannot be measured, if it cannot
 	missing bool
 	checks  [6]check
@@ -89,6 +90,11 @@ func (g *reading) judge(now time.Time, i *incident) {
 		{LimitForecast, answer(forecasts, soon(report.LimitInSeconds) && report.Status != diagnose.Behind, forecast), diagnose.Warning},
 		{SlowCatchUp, answer(policy.CatchUpLimit > 0, g.slow(), forecast), diagnose.Warning},
 		{DeadLetters, answer(policy.DeadLetters, g.fault(diagnose.DeadLetters) != nil, count), diagnose.Warning},
+	}
+	for k := range g.checks {
+		if c := &g.checks[k]; (c.rule == DeadLetters) != g.letters {
+			c.verdict = off
+		}
 	}
 }
 

@@ -72,14 +72,33 @@ func TestRulesJoinOneIncidentWhoseSeverityOnlyRises(t *testing.T) {
 	s := newStory(t).see(2*minute, group("a", sticking)).want("a warning [limit_forecast]")
 	id := s.last.ID
 	s.see(2*minute, group("a", stuck)).want("a critical [over_limit limit_forecast]")
-	s.see(5*minute, group("a", deadLetters)).want("a critical [over_limit limit_forecast dead_letters]")
+	s.see(5*minute, group("a", retentionIn(60), finding(diagnose.RetentionRisk, diagnose.Warning))).
+		want("a critical [over_limit retention_forecast limit_forecast]")
 	s.see(2*minute, group("a")).want("a recovered").says("a has recovered: it is 3s behind (limit 2m).")
-	if s.last.ID != id || s.last.Findings[0].Cause != diagnose.DeadLetters {
+	if s.last.ID != id || s.last.Findings[0].Cause != diagnose.RetentionRisk {
 		t.Errorf("got %+v, want id %s and the latest diagnosis", s.last, id)
 	}
 	if s.see(2*minute, group("a", stuck)).want("a critical [over_limit]"); s.last.ID == id {
 		t.Error("a new incident has the old id")
 	}
+}
+
+func TestDeadLettersThatNeverStopHideNoStall(t *testing.T) {
+	s := newStory(t).see(2*minute, group("a", stuck, deadLetters))
+	if page, letters := s.changes[0], s.changes[1]; page.ID == letters.ID || letters.Findings[0].Cause != diagnose.DeadLetters {
+		t.Errorf("got %+v", s.changes)
+	}
+	s.want("a critical [over_limit]", "a warning [dead_letters]")
+	s.see(time.Hour, group("a", deadLetters)).want("a recovered").says("it is 3s behind")
+	s.restart().see(2*minute, group("a", stuck, deadLetters)).want("a critical [over_limit]")
+	s.see(2*minute, group("a", stuck)).want("a recovered").says("no more dead letters")
+}
+
+func TestAnAbandonedGroupIsNotWokenByABrokerThatWasAway(t *testing.T) {
+	abandoned := all(stuck, inactive)
+	newStory(t).see(minute, each(abandoned)...).see(interval, each(coordinatorDown)...).see(time.Hour, each(abandoned)...).want().
+		see(5*minute, each(coordinatorDown)...).want("cluster[a b c] critical [blind]").
+		see(time.Hour, each(abandoned)...).want("cluster[a b c] recovered")
 }
 
 func TestALagThatHoversDoesNotFlap(t *testing.T) {
@@ -101,7 +120,8 @@ func TestAnAlertThatEndsWithoutRecoverySaysSo(t *testing.T) {
 		then       func(*story)
 		want, says string
 	}{
-		"deleted": {stuck, func(s *story) { s.see(2*minute, other) }, "a gone", "deleted, its offsets expired, or Describe on it was revoked"},
+		"deleted":                    {stuck, func(s *story) { s.see(2*minute, other) }, "a gone", "deleted, its offsets expired, or Describe on it was revoked"},
+		"deleted, with dead letters": {deadLetters, func(s *story) { s.see(2*minute, other) }, "a gone", "deleted"},
 		"partition hidden": {stuck, func(s *story) {
 			s.see(2*minute, group("a", func(g *alert.Group) { g.Measured.Partitions = g.Measured.Partitions[1:] }))
 		}, "a gone", "no longer shows orders/0"},
@@ -109,7 +129,7 @@ func TestAnAlertThatEndsWithoutRecoverySaysSo(t *testing.T) {
 			s.sweep.Selects = func(string) bool { return false }
 			s.see(time.Hour)
 		}, "a unwatched", "no longer selected"},
-		"no longer named": {all(stuck, inactive, named), func(s *story) { s.see(interval, group("a", stuck, inactive)) }, "a unwatched", "no longer names it"},
+		"no longer named": {all(stuck, inactive, named), func(s *story) { s.see(interval, group("a", stuck, inactive)) }, "a unwatched", "does not name it"},
 		"rule turned off": {deadLetters, func(s *story) {
 			s.see(2*minute, group("a", deadLetters, func(g *alert.Group) { g.Policy.DeadLetters = false }))
 		}, "a unwatched", "turned the rule off"},

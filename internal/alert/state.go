@@ -39,7 +39,11 @@ func (c *cluster) whole() bool {
 	if c == nil || c.Incidents == nil || c.Struck == nil {
 		return false
 	}
-	for _, i := range c.Incidents {
+	return c.Incidents.whole() && c.Letters.whole()
+}
+
+func (all incidents) whole() bool {
+	for _, i := range all {
 		if i == nil || i.TrueSince == nil {
 			return false
 		}

@@ -46,7 +46,8 @@ func TestBadStateIsRefusedAndChangesNothing(t *testing.T) {
 		`{"version": 2}`:                          "version 2",
 		`{"version": 1, "clusters": []}`:          "damaged",
 		`{"version": 1, "clusters": {"x": null}}`: "damaged",
-		`{"version": 1, "clusters": {"x": {"struck": {}, "groups": {"a": {}}}}}`: "damaged",
+		`{"version": 1, "clusters": {"x": {"struck": {}, "groups": {"a": {}}}}}`:                       "damaged",
+		`{"version": 1, "clusters": {"x": {"struck": {}, "groups": {}, "dead_letters": {"a": null}}}}`: "damaged",
 	} {
 		if err := json.Unmarshal([]byte(data), engine); err == nil || !strings.Contains(err.Error(), want) || len(engine.Alerts()) != 2 {
 			t.Errorf("%s: got %v and %d alerts", data, err, len(engine.Alerts()))

@@ -15,7 +15,7 @@ const noGroups = "it shows no groups, though it had some: they were deleted, or 
 const (
 	notRecovered     = " It was not seen to recover."
 	noLongerSelected = " is no longer selected by the config." + notRecovered
-	noLongerNamed    = " is inactive, and the config no longer names it." + notRecovered
+	notNamed         = " is inactive, and the config does not name it." + notRecovered
 	noLongerListed   = " is no longer listed by Kafka: it was deleted, its offsets expired, or Describe on it was revoked." + notRecovered
 )
 
@@ -26,7 +26,9 @@ func (i *incident) describe(g *reading) {
 	if !g.missing {
 		a.LimitSeconds = new(g.Report.LimitSeconds)
 	}
-	if trouble != "" && len(g.Report.Findings) > 0 {
+	if trouble == DeadLetters {
+		a.Findings = []diagnose.Finding{*g.fault(diagnose.DeadLetters)}
+	} else if trouble != "" && len(g.Report.Findings) > 0 {
 		a.Findings = g.Report.Findings
 	}
 	switch {
@@ -38,6 +40,8 @@ func (i *incident) describe(g *reading) {
 	case trouble != "":
 		a.Summary = g.name + g.complaint(trouble)
 		i.LastTrouble = a.Summary
+	case g.letters:
+		a.Summary = g.name + " had dead letters arriving. The alert ends once they are seen to have stopped."
 	case g.missing:
 		a.Summary = g.name + noLongerListed
 	default:
@@ -88,7 +92,7 @@ func (i *incident) farewell(g *reading) (Ending, string) {
 			", which was late: the group left the topic, the topic was deleted, or Describe on it was revoked." + notRecovered
 	case !watched:
 		return Unwatched, " no longer alerts on this: the config has turned the rule off."
-	case slices.Equal(i.Alert.Rules, []Rule{DeadLetters}):
+	case g.letters:
 		return Recovered, " has no more dead letters arriving. Those that came are still in the topic."
 	case slices.ContainsFunc(i.Alert.Findings, func(f diagnose.Finding) bool { return f.Cause == diagnose.RetentionLoss }):
 		return Recovered, " is " + g.standing() + " and loses no more records. Those that retention deleted are gone."
@@ -132,7 +136,7 @@ func (r *round) clusterSummary(struck []*reading) string {
 	}
 }
 
-func (r *round) clusterFarewell() (Ending, string) {
+func (r *round) clusterFarewell(stillDark int) (Ending, string) {
 	a, listed, alerting := &r.Own.Alert, false, 0
 	for _, g := range r.Groups {
 		name := nameOf(g)
@@ -145,6 +149,8 @@ func (r *round) clusterFarewell() (Ending, string) {
 	}
 	lead := "Cluster " + r.Cluster
 	switch {
+	case stillDark > 0:
+		return HandedOver, lead + " is back, but has " + show.Count(stillDark, "group") + " that cannot be measured: a warning follows."
 	case !listed && len(a.Groups) > 0:
 		return Gone, lead + " no longer shows the groups that it held up: they were deleted, hidden or left out of the config."
 	case alerting > 0:
