@@ -25,6 +25,17 @@ func pointAtAlerts(base *url.URL) {
 	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), path) + path
 }
 
+func alertName(of alert.Subject) string {
+	switch {
+	case of.Group == "":
+		return "KeepupCluster"
+	case of.DeadLetters:
+		return "KeepupDeadLetters"
+	default:
+		return "KeepupGroup"
+	}
+}
+
 // alertmanagerBody gives one alert for each severity that an incident has had. Labels are an alert's identity,
 // so a rise must be a second alert; the first goes on beside it, since ending it would announce a recovery.
 func alertmanagerBody(_ Receiver, notices []notice) any {
@@ -37,9 +48,9 @@ func alertmanagerBody(_ Receiver, notices []notice) any {
 			endsAt = n.ResolvedAt
 		}
 		for _, severity := range n.severities {
-			labels := map[string]string{"alertname": "KeepupCluster", "cluster": n.Cluster, "severity": string(severity)}
+			labels := map[string]string{"alertname": alertName(n.Subject()), "cluster": n.Cluster, "severity": string(severity)}
 			if n.Group != "" {
-				labels["alertname"], labels["group"] = "KeepupGroup", n.Group
+				labels["group"] = n.Group
 			}
 			alerts = append(alerts, postableAlert{labels, annotations, n.FiredAt, endsAt, n.link})
 		}

@@ -1,6 +1,8 @@
 package notify
 
 import (
+	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +33,38 @@ func TestAnIncidentIsToldOnceAndEndedOnce(t *testing.T) {
 		pager.want()
 		if got := w.Status()[2]; got != (Status{Name: "slack", Sent: 4}) {
 			t.Errorf("got %+v", got)
+		}
+	})
+}
+
+func TestARiseFromBlindnessIsNewsToAll(t *testing.T) {
+	inWorld(t, func(_ *testing.T, w *world) {
+		s, blind := w.kind(Slack), firing("a", warning)
+		blind.Rules, blind.Summary = []alert.Rule{alert.Blind}, "a cannot be measured."
+		w.tell(blind)
+		w.restart()
+		for _, step := range []alert.Alert{firing("a", warning), firing("a", critical), firing("a", critical), ended(blind)} {
+			w.tell(step)
+		}
+		s.want("[WARNING] prod: a cannot be measured.", "[CRITICAL] prod: a is behind.", "[RESOLVED] prod: a has recovered.")
+	})
+}
+
+func TestDeadLettersAreAnIncidentApart(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		am, pd, hook := w.kind(Alertmanager), w.kind(PagerDuty), w.kind(Webhook)
+		letters, late := firing("a", warning), firing("a", warning)
+		letters.Rules = []alert.Rule{alert.DeadLetters}
+		w.tell(letters)
+		if !strings.Contains(string(am.body), `"alertname":"KeepupDeadLetters"`) {
+			t.Errorf("got %s", am.body)
+		}
+		key := regexp.MustCompile(`keepup-\w+`).Find(pd.body)
+		w.tell(late, letters)
+		w.tell(ended(late), letters)
+		hook.want("a firing", "a firing", "a resolved")
+		if bytes.Contains(pd.body, key) {
+			t.Errorf("the end of the lag resolves the dead letters: %s", pd.body)
 		}
 	})
 }

@@ -14,11 +14,6 @@ import (
 // All others are bounded by the number of groups.
 const maxBacklog = 1000
 
-// subject is what an incident is about. It has one at a time.
-type subject struct{ cluster, group string }
-
-func subjectOf(a *alert.Alert) subject { return subject{a.Cluster, a.Group} }
-
 // delivery is one incident on its way to one receiver. Its alerts and Owed are replaced, never written to.
 type delivery struct {
 	Firing *alert.Alert `json:"firing"`
@@ -26,23 +21,26 @@ type delivery struct {
 	// Owed lists the severities to announce, in rising order, and Told counts those announced.
 	Owed []diagnose.Severity `json:"owed"`
 	Told int                 `json:"told"`
+	// Unforeseen says that the start told only of blindness, so that a rise is news to every receiver.
+	Unforeseen bool `json:"unforeseen,omitempty"`
 
-	refused bool // for good: until a rise, a reload or a restart
-	sending bool
-	sentAt  time.Time
-	done    bool
+	sending  bool
+	done     bool
+	sentAt   time.Time
+	failedAt time.Time     // zero unless the last attempt failed
+	rest     time.Duration // from then until the next, after a refusal
 }
 
 func (v *delivery) severity() diagnose.Severity { return v.Owed[len(v.Owed)-1] }
 
-func (v *delivery) hasNews() bool { return v.Told < len(v.Owed) && !v.refused }
+func (v *delivery) hasNews() bool { return v.Told < len(v.Owed) }
 
 // mailbox is one receiver and what it is owed.
 type mailbox struct {
 	receiver         Receiver
 	clusters, groups lag.Selector
-	queue            []*delivery           // those of one subject are in the order of their incidents
-	open             map[subject]*delivery // those of the queue that have not ended
+	queue            []*delivery                 // those of one subject are in the order of their incidents
+	open             map[alert.Subject]*delivery // those of the queue that have not ended
 	status           Status
 
 	served                      bool
@@ -51,7 +49,7 @@ type mailbox struct {
 
 func newMailbox() *mailbox {
 	return &mailbox{
-		open: map[subject]*delivery{}, wake: make(chan struct{}, 1), reconfigured: make(chan struct{}, 1), removed: make(chan struct{}),
+		open: map[alert.Subject]*delivery{}, wake: make(chan struct{}, 1), reconfigured: make(chan struct{}, 1), removed: make(chan struct{}),
 	}
 }
 
@@ -62,17 +60,17 @@ func (m *mailbox) configure(r Receiver) {
 	m.receiver, m.status.Name = r, r.Name
 	m.clusters, m.groups = lag.Select(r.Clusters...), lag.Select(r.Groups...)
 	for _, v := range m.queue {
-		v.refused = false
+		v.rest = 0
 	}
 	signal(m.wake)
 }
 
 func (m *mailbox) restore(deliveries []delivery) {
-	m.queue, m.open = nil, map[subject]*delivery{}
+	m.queue, m.open = nil, map[alert.Subject]*delivery{}
 	for _, v := range deliveries {
 		m.queue = append(m.queue, &v)
 		if v.End == nil {
-			m.open[subjectOf(v.Firing)] = &v
+			m.open[v.Firing.Subject()] = &v
 		}
 	}
 	signal(m.wake)
@@ -103,13 +101,13 @@ func (m *mailbox) take(result alert.Result) (news bool) {
 }
 
 func (m *mailbox) fire(a *alert.Alert) (news bool) {
-	v := m.open[subjectOf(a)]
+	v := m.open[a.Subject()]
 	if v == nil {
 		if !m.wants(a) {
 			return false
 		}
-		v = &delivery{Firing: new(*a), Owed: []diagnose.Severity{a.Severity}}
-		m.queue, m.open[subjectOf(a)] = append(m.queue, v), v
+		v = &delivery{Firing: new(*a), Owed: []diagnose.Severity{a.Severity}, Unforeseen: slices.Equal(a.Rules, []alert.Rule{alert.Blind})}
+		m.queue, m.open[a.Subject()] = append(m.queue, v), v
 		return true
 	}
 	id := v.Firing.ID // differs only if the engine lost its state
@@ -118,24 +116,23 @@ func (m *mailbox) fire(a *alert.Alert) (news bool) {
 	if a.Severity.Rank() <= v.severity().Rank() || !m.wants(a) {
 		return false
 	}
-	if protocols[m.receiver.Kind].updates {
+	if protocols[m.receiver.Kind].updates || v.Unforeseen {
 		v.Owed = append(slices.Clip(v.Owed), a.Severity)
 	} else {
 		v.Owed = []diagnose.Severity{a.Severity}
 	}
-	v.refused = false
+	v.rest = 0
 	return true
 }
 
 func (m *mailbox) end(a alert.Alert) bool {
-	v := m.open[subjectOf(&a)]
+	v := m.open[a.Subject()]
 	if v == nil {
 		return false
 	}
 	a.ID = v.Firing.ID
 	v.End = &a
-	v.done = v.Told == 0 && v.refused
-	delete(m.open, subjectOf(&a))
+	delete(m.open, a.Subject())
 	return true
 }
 
@@ -145,12 +142,12 @@ func (m *mailbox) endOrphans(result alert.Result) (ended bool) {
 	if len(m.open) == 0 {
 		return false
 	}
-	known := make(map[string]bool, len(result.Alerts))
+	known := make(map[alert.Subject]bool, len(result.Alerts))
 	for i := range result.Alerts {
-		known[result.Alerts[i].Group] = true
+		known[result.Alerts[i].Subject()] = true
 	}
 	for s, v := range m.open {
-		if s.cluster == result.Cluster && !known[s.group] && !known[""] {
+		if s.Cluster == result.Cluster && !known[s] && !known[alert.Subject{Cluster: s.Cluster}] {
 			ended = m.end(v.Firing.End(time.Now(), alert.Unwatched,
 				"Keepup lost track of this incident in a restart, and no longer finds it: "+v.Firing.Summary))
 		}

@@ -14,7 +14,7 @@ const pagerDutyField = 255
 func pagerDutyBody(to Receiver, notices []notice) any {
 	n := notices[0]
 	// The key is the same from two replicas, and a trigger after a resolve opens a new alert.
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q", n.Cluster, n.Group))
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", n.Cluster, n.Group, alertName(n.Subject())))
 	event := map[string]any{
 		"routing_key": to.RoutingKey.Reveal(), "dedup_key": fmt.Sprintf("keepup-%x", key[:16]), "event_action": "resolve",
 	}

@@ -28,7 +28,7 @@ const (
 // secret in any part, and Go's errors and a server's answer can both quote it.
 type failure struct {
 	reason     string
-	permanent  bool
+	refused    bool // the receiver works, and does not take this
 	retryAfter time.Duration
 }
 
@@ -49,7 +49,7 @@ func (d *Dispatcher) request(ctx context.Context, method string, to Receiver, bo
 
 	request, err := newRequest(graceful, method, to, body)
 	if err != nil {
-		return &failure{reason: "the notification cannot be encoded", permanent: true}
+		return &failure{reason: "the notification cannot be encoded", refused: true}
 	}
 	response, err := d.client.Do(request)
 	if err != nil {
@@ -101,9 +101,9 @@ func refusal(response *http.Response, answer string) *failure {
 	case code >= 500 || code == http.StatusRequestTimeout || code == http.StatusTooEarly || code == http.StatusTooManyRequests:
 		f.retryAfter = retryAfter(response.Header.Get("Retry-After"))
 	case code < 400:
-		f.permanent, f.reason = true, f.reason+": redirects are not followed, so set the url to where it leads"
+		f.refused, f.reason = true, f.reason+": redirects are not followed, so set the url to where it leads"
 	default:
-		f.permanent, f.reason = true, f.reason+": check the url and the credentials, then reload"
+		f.refused, f.reason = true, f.reason+": check the url and the credentials, then reload"
 	}
 	return f
 }

@@ -93,7 +93,7 @@ func FuzzImport(f *testing.F) {
 // Whatever fails, restarts or reloads, a receiver hears each incident that was ever unmuted start and end, once, in order.
 func TestEveryIncidentIsToldExactlyOnce(t *testing.T) {
 	testbed.Property(t, func(r *rapid.T) {
-		steps := rapid.SliceOfN(rapid.IntRange(0, 11), 10, 60).Draw(r, "steps")
+		steps := rapid.SliceOfN(rapid.IntRange(0, 12), 10, 60).Draw(r, "steps")
 		want, got := map[string]string{}, map[string]string{}
 		inWorld(t, func(_ *testing.T, w *world) {
 			s := w.kind(Webhook)
@@ -117,14 +117,15 @@ func TestEveryIncidentIsToldExactlyOnce(t *testing.T) {
 					open[group] = firing(group, warning)
 				case step < 4:
 					open[group] = muted(firing(group, warning))
-				case step < 6 && isOpen:
+				case step < 6 && !isOpen:
+				case step < 6:
 					a.Severity, a.Muted = critical, !a.Muted
 					open[group] = a
-				case step < 9:
-					s.fail([]http.HandlerFunc{nil, hang, status(500)}[step%3])
-				case step == 9:
-					w.restart()
+				case step < 10:
+					s.fail([]http.HandlerFunc{nil, hang, status(500), status(404)}[step-6])
 				case step == 10:
+					w.restart()
+				case step == 11:
 					w.reload()
 				default:
 					pass(20 * time.Second)

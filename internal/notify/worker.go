@@ -14,6 +14,9 @@ import (
 const (
 	firstBackoff = time.Second
 	maxBackoff   = time.Minute
+	// A refused notification rests and is tried again: a proxy answers 404 or 403 while what is behind it restarts.
+	firstRest = 30 * time.Second
+	maxRest   = 15 * time.Minute
 	// giveUpAfter is how long after an incident's end its notifications are still tried.
 	giveUpAfter = 24 * time.Hour
 )
@@ -50,13 +53,13 @@ func (d *Dispatcher) serve(ctx context.Context, m *mailbox) {
 	for ctx.Err() == nil {
 		d.mu.Lock()
 		to, present := m.receiver, slices.Contains(d.mailboxes, m)
-		notices, refreshAt := m.next(time.Now(), d.config.ExternalURL)
+		notices, dueAt := m.next(time.Now(), d.config.ExternalURL)
 		d.mu.Unlock()
 		if !present {
 			return
 		}
 		if len(notices) == 0 {
-			m.pause(ctx, m.wake, refreshAt)
+			m.pause(ctx, m.wake, dueAt)
 			continue
 		}
 		failed := d.request(ctx, http.MethodPost, to, protocols[to.Kind].body(to, notices))
@@ -64,7 +67,7 @@ func (d *Dispatcher) serve(ctx context.Context, m *mailbox) {
 			return
 		}
 		d.settle(m, notices, failed)
-		if failed == nil || failed.permanent {
+		if failed == nil || failed.refused {
 			backoff = firstBackoff
 			continue
 		}
@@ -87,34 +90,44 @@ func (m *mailbox) pause(ctx context.Context, signalled <-chan struct{}, until ti
 	}
 }
 
-// next picks what to send: news before refreshes. With nothing to send it says when the next refresh is due.
-func (m *mailbox) next(now time.Time, externalURL string) (notices []notice, refreshAt time.Time) {
+// next picks what to send: news before refreshes, and what has not failed before what has, so that
+// notifications which always fail hold up no other. With nothing to send it says when there will be.
+func (m *mailbox) next(now time.Time, externalURL string) (notices []notice, dueAt time.Time) {
 	p := protocols[m.receiver.Kind]
-	picked := map[subject]bool{} // an incident waits for the end of the one before
-	pick := func(v *delivery, a *alert.Alert, severities []diagnose.Severity) {
-		if s := subjectOf(a); len(notices) < p.batch && !picked[s] {
-			picked[s], v.sending = true, true
-			notices = append(notices, notice{Alert: *a, severities: severities, link: link(externalURL, a), of: v})
-		}
-	}
+	var news, refreshes []*delivery
+	taken := map[alert.Subject]bool{} // an incident waits for the end of the one before
 	for _, v := range m.queue {
-		if v.hasNews() {
-			pick(v, v.Firing, v.Owed)
-		} else if v.End != nil {
-			pick(v, v.End, v.Owed[:v.Told])
-		}
-	}
-	for _, v := range m.queue {
-		if p.refresh == 0 || v.End != nil || v.Told == 0 {
+		subject, isNews := v.Firing.Subject(), v.hasNews() || v.End != nil
+		if taken[subject] || !isNews && p.refresh == 0 {
 			continue
 		}
-		if due := v.sentAt.Add(p.refresh); !due.After(now) {
-			pick(v, v.Firing, v.Owed[:v.Told])
-		} else if refreshAt.IsZero() || due.Before(refreshAt) {
-			refreshAt = due
+		taken[subject] = true
+		due := v.failedAt.Add(v.rest)
+		if !isNews && v.failedAt.IsZero() {
+			due = v.sentAt.Add(p.refresh)
+		}
+		switch {
+		case due.After(now):
+			if dueAt.IsZero() || due.Before(dueAt) {
+				dueAt = due
+			}
+		case isNews:
+			news = append(news, v)
+		default:
+			refreshes = append(refreshes, v)
 		}
 	}
-	return notices, refreshAt
+	slices.SortStableFunc(news, func(a, b *delivery) int { return a.failedAt.Compare(b.failedAt) })
+	ready := append(news, refreshes...)
+	for _, v := range ready[:min(len(ready), p.batch)] {
+		a := v.Firing
+		if !v.hasNews() && v.End != nil {
+			a = v.End
+		}
+		v.sending = true
+		notices = append(notices, notice{Alert: *a, severities: v.Owed, link: link(externalURL, a), of: v})
+	}
+	return notices, dueAt
 }
 
 // settle records the outcome of a request.
@@ -122,39 +135,29 @@ func (d *Dispatcher) settle(m *mailbox, notices []notice, failed *failure) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.count(&m.status, failed)
+	now := time.Now()
 	for _, n := range notices {
 		v := n.of
 		told := v.Told
 		v.sending = false
 		switch {
 		case failed == nil:
-			v.sentAt, v.Told, v.done = time.Now(), len(n.severities), v.done || n.State == alert.Resolved
-		case failed.permanent || v.End != nil && time.Since(v.End.ResolvedAt) > giveUpAfter:
+			v.sentAt, v.failedAt, v.rest = now, time.Time{}, 0
+			v.Told, v.done = len(n.severities), n.State == alert.Resolved
+		case v.End != nil && now.Sub(v.End.ResolvedAt) > giveUpAfter:
 			d.log.Error("a notification is given up", "receiver", m.receiver.Name,
 				"cluster", n.Cluster, "group", n.Group, "state", n.State, "error", failed.reason)
-			v.sentAt, v.refused = time.Now(), true
-			v.done = v.done || n.State == alert.Resolved || v.End != nil && v.Told == 0
+			v.done = true
+		case failed.refused:
+			v.failedAt, v.rest = now, min(max(2*v.rest, firstRest), maxRest)
 		default:
-			m.sendToBack(subjectOf(&n.Alert))
+			v.failedAt, v.rest = now, 0
 		}
 		if v.done || v.Told != told {
 			signal(d.changed)
 		}
 	}
 	m.trim()
-}
-
-// sendToBack keeps a notification that always fails from holding up those of other groups.
-func (m *mailbox) sendToBack(s subject) {
-	var moved []*delivery
-	m.queue = slices.DeleteFunc(m.queue, func(v *delivery) bool {
-		if subjectOf(v.Firing) != s {
-			return false
-		}
-		moved = append(moved, v)
-		return true
-	})
-	m.queue = append(m.queue, moved...)
 }
 
 // count records an attempt, and logs a failure unless it is the same as the last.

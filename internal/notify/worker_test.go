@@ -58,26 +58,39 @@ func TestRetryAfterIsHonouredWithinReason(t *testing.T) {
 	}
 }
 
-func TestARefusalIsReportedAndWaitsForAReload(t *testing.T) {
+func TestARefusalIsReportedAndTriedSeldomUntilAReload(t *testing.T) {
 	inWorld(t, func(t *testing.T, w *world) {
-		s, a, b := w.kind(Slack), firing("a", critical), firing("b", critical)
+		s := w.kind(Slack)
 		s.fail(func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusGone)
 			fmt.Fprint(w, "channel_is_archived")
 		})
-		for range 10 {
-			w.tell(a, b)
-			pass(time.Hour)
-		}
-		if got := w.Status()[0]; got.Failed != 2 || !strings.Contains(got.Error, "410 Gone (channel_is_archived)") || !strings.Contains(w.logged.String(), "given up") {
-			t.Errorf("got %+v, and logged:\n%s", got, &w.logged)
+		w.tell(firing("a", critical))
+		pass(time.Hour)
+		if got := w.Status()[0]; got.Failed != 8 || got.Waiting != 1 || !strings.Contains(got.Error, "410 Gone (channel_is_archived)") {
+			t.Errorf("got %+v", got)
 		}
 		s.fail(nil)
-		w.tell(a, ended(b))
-		s.want()
 		w.reload()
 		s.want("[CRITICAL] prod: a is behind.")
 	})
+}
+
+func TestABriefRefusalLosesNeitherStartNorEnd(t *testing.T) {
+	for kind := range protocols {
+		inWorld(t, func(t *testing.T, w *world) {
+			s, a := w.kind(kind), firing("a", critical)
+			for _, step := range []alert.Alert{a, ended(a)} {
+				s.fail(status(http.StatusNotFound))
+				w.tell(step)
+				s.fail(nil)
+				pass(firstRest)
+				if got := s.heard(); len(got) != 1 || w.Status()[0].Waiting != 0 {
+					t.Errorf("%s heard %q of a %s alert", kind, got, step.State)
+				}
+			}
+		})
+	}
 }
 
 func TestASlowReceiverDelaysNoOther(t *testing.T) {
@@ -112,6 +125,28 @@ func TestANotificationThatAlwaysFailsHoldsUpNoOtherAndIsGivenUp(t *testing.T) {
 		}
 		s.want()
 	})
+}
+
+func TestANewPageGoesAheadOfThoseThatKeepFailing(t *testing.T) {
+	for _, code := range []int{http.StatusBadRequest, http.StatusInternalServerError} {
+		inWorld(t, func(_ *testing.T, w *world) {
+			s := w.kind(Webhook)
+			s.fail(func(w http.ResponseWriter, _ *http.Request) {
+				if bytes.Contains(s.body, []byte(`"bad`)) {
+					w.WriteHeader(code)
+				}
+			})
+			var alerts []alert.Alert
+			for i := range 20 {
+				alerts = append(alerts, firing(fmt.Sprint("bad", i), critical))
+			}
+			w.tell(alerts...)
+			pass(time.Hour)
+			w.tell(append(alerts, firing("good", critical))...)
+			pass(maxBackoff * 5 / 4)
+			s.want("good firing")
+		})
+	}
 }
 
 func TestABacklogIsBoundedAndKeepsWhatStillMatters(t *testing.T) {
