@@ -77,10 +77,16 @@ func TestFindingAGroup(t *testing.T) {
 		c.get(route+"?group=x%FF", http.StatusOK)
 		c.get(route+"?group="+url.QueryEscape("x\ufffd"), http.StatusOK)
 
-		shop.edit(func(view *monitor.View) {
-			view.Clusters[1].Errors = []lag.Error{{Broker: new(int32(2)), Message: "timed out"}}
-		})
-		c.get(route+"?group=other&cluster=prod", http.StatusServiceUnavailable).says("broker 2")
+		for e, status := range map[lag.Error]int{
+			{Broker: new(int32(2)), Message: "broker 2 timed out"}: http.StatusServiceUnavailable,
+			{Message: "the offsets topic has no leader"}:           http.StatusServiceUnavailable,
+			{Unmatched: true, Message: "no group matches"}:         http.StatusNotFound,
+		} {
+			shop.edit(func(view *monitor.View) { view.Clusters[1].Errors = []lag.Error{e} })
+			if r := c.get(route+"?group=other&cluster=prod", status); !e.Unmatched {
+				r.says(e.Message)
+			}
+		}
 	}
 }
 

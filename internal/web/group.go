@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/diagnose"
@@ -33,12 +34,33 @@ func (h *handler) why(r *request) (any, error) {
 	ctx, cancel := context.WithTimeout(r.Context(), eventsPatience)
 	defer cancel()
 	filter := history.Filter{Cluster: g.cluster.Name, Group: g.Group.Name, Limit: latestEvents}
-	if latest, err := ask(ctx, h, eventsOf(), filter); err != nil {
+	if latest, err := ask(ctx, h, notableEvents, filter); err != nil {
 		body.EventsError = err.Error()
 	} else {
 		body.Events = latest.Events
 	}
 	return body, nil
+}
+
+// notableEvents adds the latest deploy and offset reset, which the joins and departures around them may have pushed out.
+func notableEvents(store *history.Store, ctx context.Context, filter history.Filter) (*history.EventList, error) {
+	latest, err := store.Events(ctx, filter)
+	if err != nil || !latest.Truncated {
+		return latest, err
+	}
+	filter.Limit = 1
+	for _, kind := range []diagnose.EventKind{diagnose.Deployed, diagnose.OffsetsReset} {
+		if slices.ContainsFunc(latest.Events, func(e history.Event) bool { return e.Kind == kind }) {
+			continue
+		}
+		earlier, err := store.Events(ctx, filter, kind)
+		if err != nil {
+			return nil, err
+		}
+		latest.Events = append(latest.Events, earlier.Events...)
+	}
+	slices.SortStableFunc(latest.Events, func(a, b history.Event) int { return b.Time.Compare(a.Time) })
+	return latest, nil
 }
 
 type lagBody struct {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"testing"
 	"time"
@@ -53,6 +54,19 @@ func TestHistoryLists(t *testing.T) {
 	c.get("/api/v1/history/findings?group=shipping", http.StatusOK).has("findings.*.group", `["shipping", "shipping"]`).says("stuck_partition")
 	c.get("/api/v1/history/alerts?cluster=prod", http.StatusOK).has("alerts.*.ending", `["recovered"]`)
 	c.get("/api/v1/why?group=shipping", http.StatusOK).has("events.*.kind", `["rebalance", "deploy"]`).has("events_error", "null")
+}
+
+func TestMembersComingAndGoingDoNotPushADeployOutOfWhy(t *testing.T) {
+	shop := withHistory(t)
+	events := []diagnose.Event{{Group: "shipping", Kind: diagnose.OffsetsReset, Time: swept.Add(-time.Second), Subject: "orders"}}
+	for i := range 2 * latestEvents {
+		events = append(events, diagnose.Event{Group: "shipping", Kind: diagnose.MemberJoined, Time: swept, Subject: fmt.Sprint("m-", i)})
+	}
+	check(t, shop.store.Record(t.Context(), "prod", swept.Add(10*time.Second), 10*time.Second, nil, events))
+	kinds := serve(t, shop, Options{}).get("/api/v1/why?group=shipping", http.StatusOK).at("events.*.kind").([]any)
+	if got := fmt.Sprint(kinds[latestEvents:]); got != "[offset_reset deploy]" {
+		t.Errorf("after the latest events come %s", got)
+	}
 }
 
 func TestHistoryThatCannotBeRead(t *testing.T) {

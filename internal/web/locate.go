@@ -78,8 +78,8 @@ func explainAbsence(clusters []monitor.ClusterView, name string) error {
 			return refuse(http.StatusServiceUnavailable, "group %q may be in cluster %s, which is not being measured: %s", name, c.Name, c.Error)
 		}
 		for _, e := range c.Errors {
-			if e.Broker != nil {
-				return refuse(http.StatusServiceUnavailable, "group %q may be on broker %d of cluster %s, which did not answer: %s", name, *e.Broker, c.Name, e.Message)
+			if e.Group == "" && !e.Unmatched {
+				return refuse(http.StatusServiceUnavailable, "group %q may be in cluster %s, which is not seen in full: %s", name, c.Name, e.Message)
 			} else if e.Group != "" && e.Group == name {
 				advice = e.Message
 			}

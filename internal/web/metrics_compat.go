@@ -94,8 +94,10 @@ func writeKafkaLagExporter(e *exposition, view *monitor.View) {
 			e.sample(read(g.Group), "cluster_name", cluster, "group", g.Group.Name)
 		}
 	}
-	eachGroup("kafka_consumergroup_group_sum_lag", "Offsets left to read, summed over the group.",
-		func(g *lag.Group) value { return total(g, offsetsLeft) })
+	eachGroup("kafka_consumergroup_group_sum_lag", "Offsets left to read, summed over the partitions with a commit.",
+		func(g *lag.Group) value {
+			return total(g, func(p *lag.Partition) value { return orUncommitted(p, offsetsLeft, 0) })
+		})
 	// Alerts hang on these two, so a partition that is unknown must not hide another that is late.
 	eachGroup("kafka_consumergroup_group_max_lag", "Offsets left to read in the worst partition that is known.", mostOffsetsLeft)
 	eachGroup("kafka_consumergroup_group_max_lag_seconds", "The lag of the worst partition that is known.",

@@ -216,6 +216,20 @@ func TestKafkaLagExporterSeries(t *testing.T) {
 	})
 }
 
+// What such a partition holds is only an upper bound, and would set off existing rules on the sums.
+func TestOtherExportersSumsLeaveOutWhatWasNeverCommitted(t *testing.T) {
+	shop := newShop()
+	shop.edit(func(view *monitor.View) {
+		g := groupNamed(view, "audit").Group
+		g.Partitions = []lag.Partition{g.Partitions[0], g.Partitions[2]}
+	})
+	serve(t, shop, bothExporters).scrape().expect(t, series{
+		`kafka_consumergroup_lag_sum{cluster="prod",consumergroup="audit",topic="clicks"}`:          "5",
+		`kafka_consumergroup_group_topic_sum_lag{cluster_name="prod",group="audit",topic="clicks"}`: "5",
+		`kafka_consumergroup_group_sum_lag{cluster_name="prod",group="audit"}`:                      "5",
+	})
+}
+
 func TestMetricsPassTheLinter(t *testing.T) {
 	problems, err := promlint.New(strings.NewReader(serve(t, newShop(), bothExporters).get("/metrics", http.StatusOK).body)).Lint()
 	if err != nil || len(problems) > 0 {

@@ -364,7 +364,7 @@ components:
         watched_seconds: {type: number}
         too_short_to_tell: {type: array, description: What a longer watch would settle., items: {type: string}}
         partitions: {type: array, items: {$ref: "#/components/schemas/Flow"}}
-        events: {type: array, description: "The latest 20, the latest first.", items: {$ref: "#/components/schemas/Event"}}
+        events: {type: array, description: "The latest 20, and the latest deploy and offset reset. The latest first.", items: {$ref: "#/components/schemas/Event"}}
         events_error: {type: string, description: Why the events could not be read.}
     Flow:
       type: object
@@ -554,7 +554,7 @@ components:
         truncated: {type: boolean, description: There are earlier ones past the limit.}
     Alert:
       type: object
-      description: One incident, of a group or of a whole cluster.
+      description: One incident, of a group, of a group's dead letters, or of a whole cluster.
       required: [id, cluster, rules, state, severity, summary, findings, lag_seconds, limit_seconds, muted, since]
       properties:
         id: {type: string, description: "The same from start to end, through restarts."}

@@ -144,8 +144,10 @@ func explainWebConfig(path string, err error) error {
 	if strings.HasPrefix(err.Error(), "crypto/bcrypt") {
 		return fmt.Errorf("web config %s: each password in basic_auth_users must be a bcrypt hash, as from `htpasswd -nBC 10 USER`", path)
 	}
-	// YAML's errors quote the value that they could not use, which may be a password.
-	return fmt.Errorf("web config %s: %s", path, quotedValue.ReplaceAllString(err.Error(), ""))
+	return fmt.Errorf("web config %s: %s", path, withoutValues(err.Error()))
 }
+
+// withoutValues drops what an error of YAML quotes, which may be a password.
+func withoutValues(text string) string { return quotedValue.ReplaceAllString(text, "") }
 
 var quotedValue = regexp.MustCompile("(?s) `.*`")

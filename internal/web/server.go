@@ -66,7 +66,7 @@ func (s *Server) Serve(ctx context.Context, source Monitor) error {
 	stopped := make(chan error, 1)
 	go func() {
 		flags := &toolkit.FlagConfig{WebConfigFile: &s.options.WebConfigFile}
-		stopped <- toolkit.Serve(s.listener, server, flags, slog.New(warningsOnly{s.options.Logger.Handler()}))
+		stopped <- toolkit.Serve(s.listener, server, flags, slog.New(toolkitLog{s.options.Logger.Handler()}))
 	}()
 	select {
 	case err := <-stopped:
@@ -84,9 +84,18 @@ func (s *Server) Serve(ctx context.Context, source Monitor) error {
 	return nil
 }
 
-// warningsOnly drops the toolkit's greetings, since the caller announces the URL.
-type warningsOnly struct{ slog.Handler }
+// toolkitLog drops the toolkit's greetings, since the caller announces the URL,
+// and the values that it quotes when its file has been spoilt while it runs.
+type toolkitLog struct{ slog.Handler }
 
-func (w warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
+func (l toolkitLog) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && l.Handler.Enabled(ctx, level)
+}
+
+func (l toolkitLog) Handle(ctx context.Context, record slog.Record) error {
+	safe := slog.NewRecord(record.Time, record.Level, withoutValues(record.Message), record.PC)
+	for attr := range record.Attrs {
+		safe.AddAttrs(slog.String(attr.Key, withoutValues(attr.Value.String())))
+	}
+	return l.Handler.Handle(ctx, safe)
 }

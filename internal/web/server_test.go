@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -147,6 +148,28 @@ func TestEmptyingTheWebConfigDoesNotOpenTheServer(t *testing.T) {
 		check(t, os.WriteFile(path, nil, 0o600))
 		c.get("/api/v1/groups", want, login("anything"), "Host: any.example")
 	}
+}
+
+func TestAWebConfigSpoiltWhileRunningIsLoggedWithoutItsValues(t *testing.T) {
+	path, logPath := webConfig(t, withTLS+withPassword(t)), filepath.Join(t.TempDir(), "log")
+	log, err := os.Create(logPath)
+	check(t, err)
+	t.Cleanup(func() { log.Close() })
+	c := serve(t, newShop(), Options{WebConfigFile: path, Logger: slog.New(slog.NewTextHandler(log, nil))})
+	c.get("/healthz", http.StatusOK, login("hunter2"))
+	check(t, os.WriteFile(path, []byte(withTLS+"basic_auth_users: hunter2\n"), 0o600))
+	testbed.Eventually(t, func() error {
+		// The open connection fails at its request, and a new one at its handshake.
+		if response, err := c.http.Get(c.url + "/healthz"); err == nil {
+			response.Body.Close()
+			c.http.CloseIdleConnections()
+		}
+		logged, err := os.ReadFile(logPath)
+		if text := string(logged); err != nil || !strings.Contains(text, "handshake") || !strings.Contains(text, "line 4") || strings.Contains(text, "hunter2") {
+			return fmt.Errorf("logged %q, %w", text, err)
+		}
+		return nil
+	})
 }
 
 func TestForeignHostsAreRefused(t *testing.T) {
