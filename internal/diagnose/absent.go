@@ -25,10 +25,12 @@ func (e *exam) noConsumers() {
 	stopped := e.late(p, min(still, p.lag)) && p.lag > 2*e.roster.longestAbsence
 	left := e.roster.everJoined && seconds(e.lastCommit) <= e.roster.emptySince
 	severity := e.severity(waiting)
+	// A job's first wait, if it had only just started, is shorter than the rest.
+	regular := e.roster.everJoined || p.moves[1] != 0
 	switch {
-	case stopped, (severity == Critical || len(e.lost()) > 0) && (left || e.usualWait < 0):
+	case stopped && (regular || severity == Critical), (severity == Critical || len(e.lost()) > 0) && (left || e.usualWait < 0):
 	case left && e.roster.longestAbsence == 0 && min(e.now-e.roster.emptySince, p.lag) > grace:
-	case left || e.usualWait < 0:
+	case left || stopped || e.usualWait < 0:
 		severity = Info
 		e.cannotTell("Whether it has stopped, or is a job that commits now and then.")
 	default:

@@ -27,7 +27,7 @@ type stretch struct {
 
 // past cuts the time before the present rates into overlapping stretches, longer as they are older.
 func (e *exam) past(parts []*part) (stretches []stretch) {
-	least := max(leastStretch, 3*e.usualWait)
+	least := max(leastStretch, 3*e.calmWait)
 	lastEnd := e.now
 	for i, end := range slices.Backward(e.outline) {
 		length := max(least, (e.now-end.at)/4)
@@ -101,16 +101,29 @@ func (e *exam) processingSlowed(s *strain) bool {
 	return true
 }
 
+// inputSince returns the latest and the highest input. Input has no sawtooth, so short spans will do.
+func (e *exam) inputSince(parts []*part, since float64) (latest, peak float64) {
+	const span = 10
+	steady := sum(parts, inputOf)
+	for _, end := range where(e.outline, func(p point) bool { return p.at >= since }) {
+		latest = sum(parts, func(p *part) float64 { return p.samples.inputRate(end.at-span, end.at) })
+		if latest*span < leastCounted {
+			latest = steady
+		}
+		peak = max(peak, latest)
+	}
+	return max(latest, steady), max(peak, steady)
+}
+
 func (e *exam) burst(s *strain) bool {
 	parts := s.all()
 	input, began := sum(parts, inputOf), e.began(s)
-	peak, baseline := input, -1.0
+	latest, peak := e.inputSince(parts, began)
+	baseline := -1.0
 	var calm []float64
 	for _, before := range e.past(parts) {
 		if before.to <= began+1 {
 			calm = append(calm, before.input)
-		} else {
-			peak = max(peak, before.input)
 		}
 	}
 	if len(calm) > 0 {
@@ -123,8 +136,9 @@ func (e *exam) burst(s *strain) bool {
 	if s.catchUp != nil && (baseline < 0 || input < baseline) {
 		baseline = input
 	}
-	rising := baseline >= 0 && input > burstFactor*baseline
-	if baseline < 0 || peak <= burstFactor*baseline || backlog < leastCounted || s.catchUp == nil && e.now-began > burstLasts {
+	rising := latest > burstFactor*baseline
+	if baseline < 0 || peak <= burstFactor*baseline || backlog < leastCounted ||
+		s.catchUp == nil && (e.now-began > burstLasts || s.consume() <= baseline && !rising) {
 		return false
 	}
 	f := Finding{
@@ -141,7 +155,7 @@ func (e *exam) burst(s *strain) bool {
 		clears = fmt.Sprintf("If the input fell back now, it would clear in about %s.", show.Seconds(backlog/gain))
 	}
 	if rising {
-		f.Summary = fmt.Sprintf("The input has burst to %s, from a usual %s.", Rate(input), Rate(baseline))
+		f.Summary = fmt.Sprintf("The input has burst to %s, from a usual %s.", Rate(latest), Rate(baseline))
 	}
 	f.Advice = sentences(clears, "The group is sized for the average, not the peak. If such peaks must stay within the limit, add capacity for them.")
 	e.add(s.parts, f)

@@ -29,6 +29,7 @@ type exam struct {
 	crews []*crew
 	// usualWait is how long the group's commits normally stand still. It is negative until one has moved.
 	usualWait float64
+	calmWait  float64 // the same before the backlog, or usualWait if that was not seen
 	from      float64 // rates run from here to now
 
 	findings []Finding
@@ -93,11 +94,14 @@ func (e *exam) rank(cause Cause) int {
 
 func newExam(w *Window, limit float64) *exam {
 	e := &exam{Window: w, limit: limit, usualWait: -1, demoted: map[Cause]Cause{}}
-	var waits []float64
+	var waits, calmWaits []float64
 	behindFor := 0.0
 	for _, t := range w.current {
 		if t.hasMoved() {
 			waits = append(waits, t.longestWait())
+		}
+		if t.calmWait > 0 {
+			calmWaits = append(calmWaits, t.calmWait)
 		}
 		if t.behindSince != 0 {
 			behindFor = max(behindFor, w.now-t.behindSince)
@@ -106,7 +110,16 @@ func newExam(w *Window, limit float64) *exam {
 	if len(waits) > 0 {
 		e.usualWait = median(waits)
 	}
-	e.from = max(w.first, w.now-max(leastSpan, min(behindFor/2, mostSpan), 3*e.usualWait, w.now-w.before))
+	e.calmWait = e.usualWait
+	if len(calmWaits) > 0 {
+		e.calmWait = min(e.usualWait, median(calmWaits))
+	}
+	// Three commits, but not so as to mix the backlog with the time before it.
+	commits := 3 * e.usualWait
+	if behindFor > 0 {
+		commits = min(commits, max(3*e.calmWait, behindFor))
+	}
+	e.from = max(w.first, w.now-max(leastSpan, min(behindFor/2, mostSpan), commits, w.now-w.before))
 
 	parts, crews := make([]part, len(w.current)), map[string]*crew{}
 	for p := range w.partitions {

@@ -30,21 +30,16 @@ type jump struct {
 // observeJump reports whether a move of the commit was a jump, and keeps it if it is news.
 func (t *track) observeJump(w *Window, p *lag.Partition, commit int64) bool {
 	last := t.samples.last()
-	pace := t.samples.consumeRate(last.at-minute, last.at)
 	found := &jump{at: w.now, from: t.commit, to: commit, lagBefore: t.lag}
 	if commit < t.commit {
 		// A member that has just lost a partition can commit over the new owner's first steps.
-		if stale := pace * (t.longestWait() + trailingBy); w.roster.disturbedAt < last.at || float64(t.commit-commit) > stale {
+		if stale := t.pace() * (t.longestWait() + trailingBy); w.roster.disturbedAt < last.at || float64(t.commit-commit) > stale {
 			t.jump = found
 		}
 		return true
 	}
-	if noteOf(p) != nil || w.group.Type == lag.Share || commit-t.commit < leastLeap {
+	if noteOf(p) != nil || w.group.Type == lag.Share || commit-t.commit < leastLeap || t.startedOver(w, p) {
 		return false
-	}
-	if t.commit < *p.Start && t.behindSince != 0 && float64(*p.Start-t.commit) > 2*pace*(w.now-t.stillSince) {
-		t.loss.raise(w.now, t.commit, *p.Start-t.commit) // the member found its place gone, and started over
-		return true
 	}
 	unattended := w.roster.emptySince != 0 && w.roster.emptySince <= last.at
 	switch {

@@ -52,6 +52,13 @@ func (t *track) observeRetention(now float64, p *lag.Partition) {
 	}
 }
 
+// startedOver reports whether a commit that has moved on crossed more deleted offsets than its member can have read.
+func (t *track) startedOver(w *Window, p *lag.Partition) bool {
+	deleted := min(*p.Start, valueOr(p.Committed, 0)) - t.commit
+	return noteOf(p) == nil && w.group.Type != lag.Share && t.behindSince != 0 &&
+		deleted >= leastLeap && float64(deleted) > 2*t.pace()*(w.now-t.stillSince)
+}
+
 func (e *exam) lost() []*part {
 	return where(e.parts, func(p *part) bool { return p.loss.at != 0 && e.now-p.loss.at < newsFor })
 }

@@ -17,6 +17,7 @@ type roster struct {
 	members  map[string]seat // by member id; nil until the group has been described
 	assignor string          // the last that was shown
 	epoch    int32
+	epochAt  float64 // the last sweep that showed it
 
 	departures []departure
 	joins      []float64
@@ -61,14 +62,14 @@ func (r *roster) observe(w *Window) (events []Event) {
 		return nil
 	}
 	r.assignor = cmp.Or(g.Detail.Assignor, r.assignor)
-	quietBefore := r.changedAt < w.before
 	events = r.observeMembers(w, first)
 	advanced := !first && r.epoch >= 0 && g.Detail.Epoch > r.epoch
-	if first || g.Detail.Epoch >= 0 {
-		r.epoch = g.Detail.Epoch
-	}
-	if advanced && len(events) == 0 && quietBefore {
+	// A change of members explains the next epoch, and a cooperative group's one after.
+	if advanced && r.changedAt < r.epochAt-shortGrace {
 		r.unseen = append(r.unseen, w.now)
+	}
+	if first || g.Detail.Epoch >= 0 {
+		r.epoch, r.epochAt = g.Detail.Epoch, w.now
 	}
 	r.forget(w.now)
 	r.observeAbsence(w, first)

@@ -25,6 +25,8 @@ type track struct {
 	endThen    int64      // the log's end at that sweep
 	// waits are the latest times for which the commit was seen to stand still with records waiting, and then moved.
 	waits [4]float64
+	// calmWait is the longest of them as of the last commit that did not trail. A backlog stretches them.
+	calmWait float64
 	// delay is the least that the last commit can have trailed the log by. A commit interval alone leaves none.
 	delay float64
 	// behindSince is when the commits began to trail; 0 while they do not.
@@ -106,6 +108,11 @@ func (t *track) observe(w *Window, p *lag.Partition) (moved bool) {
 		switch {
 		case t.commit < 0 || commit < 0 || moved && t.observeJump(w, p, commit):
 			t.done, t.delay = done, 0
+		case moved && t.startedOver(w, p):
+			// The member found its place gone. Its last steps before that went unseen, and are taken at its pace.
+			worked := max(commit-*p.Start, int64(t.pace()*(w.now-t.stillSince)))
+			t.loss.raise(w.now, t.commit, *p.Start-t.commit)
+			next.consumed, next.committedAt, t.done = next.consumed+min(worked, commit-t.commit), w.now, done
 		case done > t.done:
 			next.consumed, next.committedAt = next.consumed+done-t.done, w.now
 			t.done = done
@@ -145,10 +152,16 @@ func (t *track) observeMove(w *Window, lagNow float64, end int64) {
 
 	switch t.delay = max(0, lagNow-(w.now-before)); {
 	case t.delay <= trailingBy:
-		t.behindSince = 0
+		t.behindSince, t.calmWait = 0, t.longestWait()
 	case t.behindSince == 0:
 		t.behindSince = w.now
 	}
+}
+
+// pace is the consumption of the minute up to the last sample.
+func (t *track) pace() float64 {
+	last := t.samples.last().at
+	return t.samples.consumeRate(last-minute, last)
 }
 
 func (t *track) hasMoved() bool { return t.moves[0] != 0 }
