@@ -34,7 +34,7 @@ type movingGroup struct {
 // keepMoving gives each group a topic. In every round each partition gets a record, and each
 // group commits up to the round before, except one in fifty, which is stuck.
 func keepMoving(b *testing.B, kafka *testbed.Cluster, count int) (stop func()) {
-	groups, client := make([]movingGroup, count), kafka.Producer(kgo.MaxBufferedRecords(1<<20))
+	groups, client := make([]movingGroup, count), kafka.Producer(kgo.MaxBufferedRecords(1<<20), kgo.UnknownTopicRetries(-1))
 	inParallel(b, count, func(i int) error {
 		groups[i] = movingGroup{name: fmt.Sprint("group-", i), topic: fmt.Sprint("topic-", i)}
 		created, err := kafka.Admin.CreateTopic(b.Context(), partitionsPerGroup, 1, nil, groups[i].topic)
