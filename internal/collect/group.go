@@ -20,6 +20,7 @@ type group struct {
 	name, kind, state string
 	protocol          string // "consumer" or empty for consumers; Connect workers and others have their own
 	coordinator       int32
+	listedDenied      bool // it was denied when last listed, so it is listed for as long as it exists
 
 	members      *int
 	roster       []*lag.Owner

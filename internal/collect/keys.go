@@ -20,6 +20,8 @@ const (
 	// A partition is sampled when it has this backlog, and this many times the input of its median sibling.
 	hotBacklog = 50
 	hotRatio   = 1.5
+	// hotExcess is the fewest offsets that it must have had beyond that sibling's. Fewer are chance.
+	hotExcess = 10
 	// Input is compared over at least and at most this many sweeps.
 	minInputSweeps, maxInputSweeps = 3, 7
 
@@ -44,7 +46,10 @@ func (s *sweep) sampleKeys(ctx context.Context) {
 			hot = append(hot, s.dueForSample(siblings)...)
 		}
 	}
-	slices.SortStableFunc(hot, func(a, b *partitionLog) int { return cmp.Compare(b.backlog(), a.backlog()) })
+	// They take turns, or the backlogs of stopped groups would have every sample.
+	slices.SortStableFunc(hot, func(a, b *partitionLog) int {
+		return cmp.Or(a.memory.keysDue.Compare(b.memory.keysDue), cmp.Compare(b.backlog(), a.backlog()))
+	})
 	var sampling sync.WaitGroup
 	for _, l := range hot[:min(len(hot), samplesPerSweep)] {
 		l.memory.keysDue = s.time.Add(sampleEvery)
@@ -101,7 +106,8 @@ func (s *sweep) dueForSample(siblings []*partitionLog) []*partitionLog {
 	median := inputs[(len(inputs)-2)/2] // of the others, for any partition that lies above it
 	return filter(siblings, func(l *partitionLog) bool {
 		input, _ := l.input()
-		return input > 0 && input >= hotRatio*median && !s.time.Before(l.memory.keysDue) && l.backlog() >= hotBacklog
+		excess := (input - median) * float64(len(l.memory.recentEnds)-1)
+		return input > 0 && input >= hotRatio*median && excess >= hotExcess && !s.time.Before(l.memory.keysDue) && l.backlog() >= hotBacklog
 	})
 }
 

@@ -98,34 +98,54 @@ func (s *sweep) accountForUnlisted(ctx context.Context, l listing, loaded map[st
 			missing = append(missing, name)
 		}
 	}
+	for _, g := range loaded {
+		g.listedDenied = errors.Is(g.err(), kerr.GroupAuthorizationFailed)
+	}
 	absences := s.whyAbsent(ctx, l.answered, missing)
 	for _, name := range missing {
-		g := &group{name: name, commitsErr: errUnlisted}
-		gone := errors.Is(absences[name], kerr.GroupIDNotFound)
-		if before := s.groups[name]; before != nil {
-			g.kind = before.kind
-		} else if l.noOffsetsTopic {
-			gone = true
+		g, why, before := &group{name: name, commitsErr: errUnlisted}, absences[name], s.groups[name]
+		isNamed := slices.Contains(named, name)
+		if before != nil {
+			g.kind, g.coordinator, g.listedDenied = before.kind, before.coordinator, before.listedDenied
 		}
+		gone := errors.Is(why.err, kerr.GroupIDNotFound) || before == nil && l.noOffsetsTopic
 		switch {
-		case errors.Is(absences[name], kerr.GroupAuthorizationFailed):
+		case !isNamed && l.confirmsGone(g, why):
+		case errors.Is(why.err, kerr.GroupAuthorizationFailed):
 			g.commitsErr = kerr.GroupAuthorizationFailed
 			loaded[name] = g
 		case len(l.gaps) > 0 || !gone:
 			loaded[name] = g
-		case slices.Contains(named, name):
+		case isNamed:
 			s.errors = append(s.errors, lag.Error{Group: name, Message: "no such group: run keepup lag with no name to list them"})
 		}
 	}
 }
 
+// confirmsGone keeps short-lived groups from piling up while they are denied, or while another broker is down.
+func (l listing) confirmsGone(g *group, a absence) bool {
+	listedAll := slices.Contains(l.answered, g.coordinator) &&
+		!slices.ContainsFunc(l.gaps, func(gap lag.Error) bool { return gap.Broker != nil && *gap.Broker == g.coordinator })
+	if errors.Is(a.err, kerr.GroupAuthorizationFailed) {
+		return g.listedDenied && (listedAll || len(l.gaps) == 0)
+	}
+	// A new coordinator's word is not enough: it says the same of a live group that is not classic.
+	return errors.Is(a.err, kerr.GroupIDNotFound) && a.broker == g.coordinator && listedAll
+}
+
+// absence is why a broker says that a group is not listed.
+type absence struct {
+	err    error
+	broker int32
+}
+
 // whyAbsent tells which unlisted groups are denied and which do not exist. Only a group's coordinator
 // can say the latter, so every broker is asked; a group that none answers for has no coordinator just now.
-func (s *sweep) whyAbsent(ctx context.Context, brokers []int32, names []string) map[string]error {
+func (s *sweep) whyAbsent(ctx context.Context, brokers []int32, names []string) map[string]absence {
 	if len(names) == 0 {
 		return nil
 	}
-	absences := map[string]error{}
+	absences := map[string]absence{}
 	var mu sync.Mutex
 	var asking sync.WaitGroup
 	for _, broker := range brokers {
@@ -140,7 +160,7 @@ func (s *sweep) whyAbsent(ctx context.Context, brokers []int32, names []string) 
 			defer mu.Unlock()
 			for _, d := range response.Groups {
 				if code := classicErrorCode(d); code == kerr.GroupAuthorizationFailed.Code || code == kerr.GroupIDNotFound.Code {
-					absences[d.Group] = kerr.ErrorForCode(code)
+					absences[d.Group] = absence{kerr.ErrorForCode(code), broker}
 				}
 			}
 		})

@@ -35,6 +35,9 @@ type logMemory struct {
 	batchSize int
 	checkedAt time.Time // when a record was last picked to be read
 
+	unreadable      error
+	unreadableUntil time.Time
+
 	readings    map[int64]rememberedReading // by the offset looked from
 	searches    map[int64]int64             // timestamps, likewise
 	uncommitted map[string]watchedFrom      // by group
@@ -90,6 +93,11 @@ func (l *partitionLog) learn(from int64, reading lag.Reading, stable bool) {
 	if l.hasID() {
 		put(&l.memory.readings, from, rememberedReading{reading, time.Now(), *l.bounds, l.epoch, stable})
 	}
+}
+
+// giveUp is for records that were fetched in vain. Fetched again at each sweep, they would take the whole budget.
+func (l *partitionLog) giveUp(err error) {
+	l.unread, l.memory.unreadable, l.memory.unreadableUntil = err, err, time.Now().Add(readingLifetime)
 }
 
 // recalled returns an earlier reading that the log's bounds do not put in doubt.
@@ -167,7 +175,7 @@ func (s *sweep) remember(groups []*group) {
 	s.groups = make(map[string]*group, len(groups))
 	for _, g := range groups {
 		if g.consumes() && (len(g.partitions) > 0 || g.err() != nil) {
-			s.groups[g.name] = &group{kind: g.kind, subscription: g.subscription}
+			s.groups[g.name] = &group{kind: g.kind, subscription: g.subscription, coordinator: g.coordinator, listedDenied: g.listedDenied}
 		}
 	}
 	for _, l := range s.sorted {

@@ -179,7 +179,7 @@ func (c *cursor) advance(scanner *records.Scanner, answer *kmsg.FetchResponseTop
 	})
 	switch {
 	case err != nil:
-		c.log.unread = err
+		c.log.giveUp(err)
 	case c.at >= end:
 		settle(end, lag.Reading{})
 	case len(c.wanted) < wantedBefore:
@@ -187,7 +187,7 @@ func (c *cursor) advance(scanner *records.Scanner, answer *kmsg.FetchResponseTop
 	case c.at > before: // nothing but markers and aborted records: take longer strides
 		c.maxBytes = min(c.maxBytes*capGrowth, fetchBudget)
 		if c.skipped += len(answer.RecordBatches); c.skipped > maxSkippedBytes {
-			c.log.unread = errTooMuchAbort
+			c.log.giveUp(errTooMuchAbort)
 		}
 	}
 	return c.at > before || err != nil

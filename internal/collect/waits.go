@@ -15,6 +15,8 @@ import (
 const (
 	// widestWindow is the most time between two sweeps that still times a young offset well enough.
 	widestWindow = 35 * time.Second
+	// busyAfter is how often a log must have grown past an offset before more than markers are taken to wait there.
+	busyAfter = 3
 
 	byTimeline  = "timed from when it arrived, "
 	justArrived = byTimeline + "which was since the sweep before"
@@ -26,8 +28,12 @@ type need int
 const (
 	// unchecked: there may be no record, only markers. A read settles that for as long as the commit stands.
 	unchecked need = iota
+	// stuck: the commit stands still while the log grows. One read makes it exact.
+	stuck
 	// late: the group is moving through a backlog.
 	late
+	// recheck: it was read long ago or from another leader, and that answer stands meanwhile.
+	recheck
 	// fresh: it arrived since the sweep before.
 	fresh
 )
@@ -80,14 +86,22 @@ func (s *sweep) newWait(l *partitionLog, from int64) wait {
 	if after, by := m.timeline.Arrival(w.at); !after.IsZero() {
 		w.since, w.timed = after, by.Sub(after) <= max(widestWindow, s.time.Sub(by))
 	}
+	_, readBefore := l.recalled(from)
+	moves := m.timeline.MovesSince(w.at)
 	switch _, standing := slices.BinarySearch(m.waiting, from); {
+	case readBefore:
+		w.need = recheck
 	case w.timed && m.bounds != nil && w.at >= m.bounds.End && !m.watchesFrom(from):
 		w.need = fresh
-	case m.bounds == nil || standing || m.timeline.AmongLatest(w.at):
+	case moves == 0 || standing && moves < busyAfter:
 		w.need = unchecked
+	case standing:
+		w.need = stuck
 	}
 	if s.deniedRead(l.topic) {
 		l.unread = kerr.TopicAuthorizationFailed
+	} else if s.time.Before(m.unreadableUntil) {
+		l.unread = m.unreadable
 	}
 	return w
 }
@@ -99,9 +113,9 @@ func (s *sweep) estimate(w *wait) bool {
 		l.unread = cmp.Or(l.err, errOverBudget)
 	}
 	timestamp, searched := l.memory.searches[w.from]
-	switch due, read := l.recalled(w.from); {
-	case read: // it is due to be read again, and is still the best answer
-		put(&l.readings, w.from, new(due.Reading))
+	switch {
+	case w.need == recheck:
+		put(&l.readings, w.from, new(l.memory.readings[w.from].Reading))
 	case w.need == fresh:
 		w.settle(lag.Reading{Found: true, Offset: w.at, Timed: justArrived})
 	case w.timed:

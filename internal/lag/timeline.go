@@ -88,8 +88,8 @@ func (t *Timeline) Estimate(offset int64) (arrived time.Time, margin time.Durati
 	return arrived, max(arrived.Sub(after), by.Sub(arrived)), true
 }
 
-// AmongLatest reports whether the end has moved no further since the sweep that first saw an offset.
-func (t *Timeline) AmongLatest(offset int64) bool { return t.stepPast(offset) >= len(t.steps)-1 }
+// MovesSince counts the times that the end has moved since the sweep that first saw an offset, less those forgotten.
+func (t *Timeline) MovesSince(offset int64) int { return max(0, len(t.steps)-1-t.stepPast(offset)) }
 
 // Compare learns from a record that was read how well timestamps and arrivals agree here.
 func (t *Timeline) Compare(offset, timestampMillis int64) {
