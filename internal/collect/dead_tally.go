@@ -40,8 +40,7 @@ func (t *deadTopic) count(l letter, now time.Time) {
 		return
 	}
 	for _, share := range t.tallies {
-		// A group that reads the dead letters is there to retry or report them.
-		if !slices.Contains(share.reads, t.name) && (l.source == "" || slices.Contains(share.reads, l.source)) {
+		if share.mayHaveWritten(t, l.source) {
 			share.unattributed++
 			share.addError(l.kind, now)
 		}
@@ -52,8 +51,15 @@ func (t *deadTopic) countUnread(offsets int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, share := range t.tallies {
-		share.unattributed += offsets
+		if share.mayHaveWritten(t, "") {
+			share.unattributed += offsets
+		}
 	}
+}
+
+// mayHaveWritten is false for a group that reads the dead letters, as that is there to retry or report them.
+func (t *tally) mayHaveWritten(to *deadTopic, source string) bool {
+	return !slices.Contains(t.reads, to.name) && (source == "" || slices.Contains(t.reads, source))
 }
 
 func (t *deadTopic) fellBehind(why string) {

@@ -139,6 +139,23 @@ func TestDeadLettersThatCannotBeReadAreStillCounted(t *testing.T) {
 	probe.sweep().expectDeadLetters(group, lag.DeadLetters{Topic: dlt, Own: 2, Unattributed: 3, TopError: noOrder})
 }
 
+func TestUnreadDeadLettersDoNotCountForTheGroupThatConsumesThem(t *testing.T) {
+	kafka := testbed.Kafka(t)
+	topic, shipping, retrier := kafka.Topic(1), testbed.Name("shipping"), testbed.Name("retrier")
+	dlt := topic + "-dlt"
+	kafka.CreateTopic(dlt, 1)
+	kafka.Commit(shipping, topic, 0)
+	kafka.Commit(retrier, topic, 0)
+	kafka.Commit(retrier, dlt, 0)
+	probe := newProbe(t, kafka.Client, neverReading(shipping, retrier))
+	probe.sweep()
+	kafka.Produce(deadLetters(topic, shipping, 3)...)
+	s := probe.sweep()
+	s.expectDeadLetters(shipping, lag.DeadLetters{Topic: dlt, Unattributed: 3})
+	s.expectDeadLetters(retrier, lag.DeadLetters{Topic: dlt})
+	probe.expectNone(kmsg.Fetch)
+}
+
 func TestRecreatedDeadLetterTopicKeepsItsCount(t *testing.T) {
 	kafka := testbed.Fake(t)
 	probe, topic, group := watchDeadLetters(t, kafka)
