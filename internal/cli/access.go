@@ -63,7 +63,7 @@ func (r accessReport) verdict() error {
 		return badNews("ACLs are missing")
 	case len(r.Errors) > 0:
 		return fmt.Errorf("not everything could be checked: %s", errorText(r.Errors[0]))
-	case r.Groups == 0 && len(r.Missing) > 0:
+	case r.Groups == 0 && slices.ContainsFunc(r.Missing, func(m collect.MissingACL) bool { return m.Resource == "cluster" }):
 		return badNews("no group is visible: grant Describe on the groups, or name one to have it checked")
 	default:
 		return nil

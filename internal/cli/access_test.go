@@ -16,3 +16,11 @@ func TestAccessGivesOneCommandForAnOptionalRightOnManyTopics(t *testing.T) {
 	keepup(t, kafka, "access", "-F", user.ConfigFile()).expect(0, "Optional: DescribeConfigs on 2 topics", "dead letters go unnoticed",
 		"--operation DescribeConfigs --topic "+min(first, second)+" --topic "+max(first, second), `--operation Describe --transactional-id '\*'`)
 }
+
+func TestAccessToAClusterWithNoGroupNeedsNoOptionalRight(t *testing.T) {
+	if testbed.OnApache() {
+		t.Skip("the shared cluster has other tests' groups")
+	}
+	kafka := testbed.Secure(t)
+	keepup(t, kafka, "access", "-F", kafka.User(testbed.DescribeCluster()).ConfigFile()).expect(0, "0 groups", "Optional: Describe on transactional-id")
+}
