@@ -15,7 +15,7 @@ func (e *exam) noConsumers() {
 	if !e.memberless() {
 		return
 	}
-	waiting := e.unexplained(func(p *part) bool { return p.known && p.lag > 0 && !p.MaybeMarker })
+	waiting := e.unexplained(func(p *part) bool { return p.known && p.lag > 0 })
 	still := e.now - max(e.first, seconds(e.lastCommit))
 	if len(waiting) == 0 {
 		return
@@ -47,13 +47,16 @@ func (e *exam) noConsumers() {
 	if !e.lastCommit.IsZero() {
 		still = e.now - seconds(e.lastCommit)
 		f.Evidence["no_commit_seconds"], f.Evidence["last_commit"] = round(still), e.lastCommit.UTC().Format(time.RFC3339)
-		since = fmt.Sprintf("The last commit was %s ago.", show.Seconds(still))
+		since = fmt.Sprintf("It was last seen to commit %s ago.", show.Seconds(still))
 	}
 	if left {
 		f.Confidence, f.Evidence["empty_seconds"] = Certain, round(e.now-e.roster.emptySince)
 		f.Summary = fmt.Sprintf("The group's last member left %s ago.", show.Seconds(e.now-e.roster.emptySince))
 	}
 	f.Explanation = sentences(since, fmt.Sprintf("%s %s waiting, the oldest for %s.", show.Count(backlog, "offset"), agree(int(backlog), "is", "are"), show.Seconds(p.lag)))
+	if !left && severity != Info {
+		f.Explanation = sentences(f.Explanation, e.doubtIfUnproven())
+	}
 	e.add(waiting, f)
 }
 

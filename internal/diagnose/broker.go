@@ -29,7 +29,7 @@ const defaultTransactionTimeout = minute
 
 func (e *exam) openTransaction() {
 	held := e.unexplained(func(p *part) bool {
-		return p.OpenTransaction && p.known && p.frozen > 0 && (p.overdue || e.usualWait < 0 && p.lag > grace)
+		return p.OpenTransaction && p.known && p.frozen > 0 && (p.overdue || p.lag > e.limit || e.usualWait < 0 && p.lag > grace)
 	})
 	if len(held) == 0 {
 		return
@@ -54,7 +54,7 @@ func (e *exam) openTransaction() {
 		}
 		f.Explanation = sentences(f.Explanation, name)
 	}
-	if !p.overdue && p.lag < defaultTransactionTimeout {
+	if !p.overdue && p.lag < min(e.limit, defaultTransactionTimeout) {
 		f.Severity = Info
 		e.cannotTell("Whether the producer's transactions always last this long.")
 	}

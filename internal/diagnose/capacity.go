@@ -79,18 +79,17 @@ func (e *exam) slowMember(s *strain) bool {
 	return true
 }
 
-// mostMembers is how many can have work. The range assignor deals out each topic from the first member.
-func (e *exam) mostMembers() int {
-	fed := where(e.parts, func(p *part) bool { return p.input > 0 || p.lagging })
+func isFed(p *part) bool { return p.input > 0 || p.lagging }
+
+// mostMembers is how many can have one of these partitions. The range assignor deals out each topic from the first member.
+func (e *exam) mostMembers(parts []*part) (most int) {
 	if e.roster.assignor != "range" {
-		return len(e.parts)
+		return len(parts)
 	}
-	most := 0
-	for _, p := range fed {
-		most = max(most, len(where(e.parts, func(other *part) bool { return other.Topic == p.Topic })))
-		if most == len(e.parts) {
-			break
-		}
+	sizes := map[string]int{}
+	for _, p := range parts {
+		sizes[p.Topic]++
+		most = max(most, sizes[p.Topic])
 	}
 	return most
 }
@@ -104,7 +103,7 @@ func (e *exam) membersNeeded(s *strain) *int {
 	if e.group.Type == lag.Share {
 		return new(max(1, int(math.Ceil(input/s.consume()*float64(e.members())))))
 	}
-	most := float64(e.mostMembers())
+	most := float64(e.mostMembers(where(e.parts, isFed)))
 	if input <= s.capacity() {
 		return new(1)
 	}
@@ -128,15 +127,21 @@ func (e *exam) shortOfCapacity(s *strain) bool {
 	if e.needed = e.membersNeeded(s); e.needed != nil {
 		f.Evidence["members_needed"] = *e.needed
 	}
-	shared := slices.ContainsFunc(s.behind, func(c *crew) bool { return len(c.parts) > 1 })
-	switch most := e.mostMembers(); {
-	case e.members() == 0:
+	shared := slices.ContainsFunc(s.behind, func(c *crew) bool { return len(where(c.parts, isFed)) > 1 })
+	switch p, most := s.parts[0], e.mostMembers(where(e.parts, isFed)); {
+	case !slices.ContainsFunc(s.parts, func(p *part) bool { return p.overdue || p.delay > trailingBy || p.longestWait() < e.limit/2 }):
+		f.Summary = fmt.Sprintf("The group commits only about every %s, which is too seldom for its limit.", show.Seconds(e.commitInterval(p)))
+		f.Advice = "Each commit catches up, so more consumers will not help. Commit or checkpoint more often, or raise the limit."
+	case e.memberless():
 		f.Advice = "The group has no members, so this is a job that assigns itself partitions: raise its parallelism, or make it faster."
-	case e.group.Type != lag.Share && (e.members() >= most || !shared):
+	case e.group.Type != lag.Share && (e.members() >= e.mostMembers(e.parts) || !shared):
 		f.Cause = PartitionCeiling
-		f.Summary = fmt.Sprintf("%s Every partition has its own member already.", f.Summary)
+		f.Summary = fmt.Sprintf("%s Every busy partition has its own member already.", f.Summary)
 		f.Advice = "More members would sit idle. Handle each partition's keys concurrently, as Keepup's library does, or add partitions, " +
 			"which moves keys and so breaks their order while the backlog drains."
+		if e.group.Type == lag.Streams || e.roster.assignor == "stream" {
+			f.Advice = "More threads would sit idle. Make the topology faster, or add partitions, which moves keys and so means resetting its state."
+		}
 	case s.catchUp != nil || e.needed == nil || *e.needed <= e.members():
 		f.Advice = "More members would clear it sooner, if the downstream can take them."
 	case e.group.Type != lag.Share && input > s.capacity()*float64(most):

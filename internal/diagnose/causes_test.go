@@ -207,7 +207,7 @@ func TestRetentionIsForecastAndThenCounted(t *testing.T) {
 	within(t, "time left", r.RetentionInSeconds, 3590, 3600)
 
 	m.logs[0].start = m.logs[0].commit + 400
-	r = m.run(10)
+	r = m.run(20)
 	m.expect(r, diagnose.NoConsumers, diagnose.RetentionLoss)
 	mentions(t, r.Findings[1], "deleted 400 offsets")
 	within(t, "time left", r.RetentionInSeconds, 0, 0)

@@ -100,7 +100,7 @@ func TestAGroupThatStoppedIsNotInactiveAfterARestart(t *testing.T) {
 	m.leave(0)
 	m.restartMonitor()
 	r := m.run(600)
-	if mentions(t, m.expect(r, diagnose.NoConsumers), "last commit was 10m ago"); r.Inactive {
+	if mentions(t, m.expect(r, diagnose.NoConsumers), "last seen to commit 10m ago"); r.Inactive {
 		t.Errorf("got %+v", r)
 	}
 }

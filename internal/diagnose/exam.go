@@ -2,11 +2,13 @@ package diagnose
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/show"
 	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
@@ -30,12 +32,15 @@ type exam struct {
 	// usualWait is how long the group's commits normally stand still. It is negative until one has moved.
 	usualWait float64
 	calmWait  float64 // the same before the backlog, or usualWait if that was not seen
-	from      float64 // rates run from here to now
+	// arrivalGap is the time between records on the busiest partition. Waits fall short of the commit interval by about that.
+	arrivalGap float64
+	from       float64 // rates run from here to now
 
 	findings []Finding
 	untold   []string
 	growing  []*part // those whose lag a fault is making grow
 	needed   *int    // members
+	looping  bool    // members are, so their rates say nothing of their capacity
 	// demoted holds the causes that, this once, are listed just below another.
 	demoted map[Cause]Cause
 }
@@ -52,6 +57,7 @@ type part struct {
 	frozen         float64 // how long the commit has been seen to stand still with records waiting
 	overdue        bool    // for longer than this group's commits do
 	lagging        bool    // by more than the commit interval explains, or than the limit
+	halted         bool    // a finding says that it has stopped, as opposed to being slow
 	explained      bool    // by a finding, so it is no sign of another
 }
 
@@ -93,9 +99,9 @@ func (e *exam) rank(cause Cause) int {
 }
 
 func newExam(w *Window, limit float64) *exam {
-	e := &exam{Window: w, limit: limit, usualWait: -1, demoted: map[Cause]Cause{}}
+	e := &exam{Window: w, limit: limit, usualWait: -1, arrivalGap: minute, demoted: map[Cause]Cause{}}
 	var waits, calmWaits []float64
-	behindFor := 0.0
+	behindFor := w.behindFor()
 	for _, t := range w.current {
 		if t.hasMoved() {
 			waits = append(waits, t.longestWait())
@@ -103,8 +109,8 @@ func newExam(w *Window, limit float64) *exam {
 		if t.calmWait > 0 {
 			calmWaits = append(calmWaits, t.calmWait)
 		}
-		if t.behindSince != 0 {
-			behindFor = max(behindFor, w.now-t.behindSince)
+		if len(t.samples) > 0 {
+			e.arrivalGap = min(e.arrivalGap, 1/t.samples.inputRate(w.first, w.now))
 		}
 	}
 	if len(waits) > 0 {
@@ -148,8 +154,8 @@ func newExam(w *Window, limit float64) *exam {
 
 func (e *exam) assess(p *part) {
 	measured := len(p.samples) > 0 && p.samples.last().at == e.now
-	p.known, p.rated = measured && p.LagSeconds != nil, measured && len(p.samples) > 1
-	if !p.known || p.MaybeMarker {
+	p.known, p.rated = measured && p.LagSeconds != nil && !p.MaybeMarker, measured && len(p.samples) > 1
+	if !p.known {
 		return
 	}
 	p.frozen = min(e.now-p.stillSince, p.lag)
@@ -165,6 +171,9 @@ func (e *exam) commitInterval(p *part) float64 {
 // late reports whether a commit that has stood still for so long should have moved.
 func (e *exam) late(p *part, still float64) bool {
 	usual := max(e.usualWait, p.longestWait())
+	if p.lag <= e.limit {
+		usual += e.arrivalGap
+	}
 	switch {
 	case e.usualWait < 0:
 		return p.lag > e.limit && still > shortGrace
@@ -215,6 +224,11 @@ func (e *exam) report(parts []*part, f Finding) {
 	slices.SortFunc(f.Partitions, func(a, b Partition) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Number, b.Number))
 	})
+	if f.Cause != OffsetReset && slices.Index(Causes, f.Cause) <= slices.Index(Causes, StuckPartition) {
+		for _, p := range parts {
+			p.halted = true
+		}
+	}
 	e.findings = append(e.findings, f)
 }
 
@@ -238,5 +252,16 @@ func (e *exam) cannotTell(sentence string) {
 		e.untold = append(e.untold, sentence)
 	}
 }
+
+// doubtIfUnproven qualifies a finding that rests on no commit having been seen, and returns the sentence for it.
+func (e *exam) doubtIfUnproven() string {
+	if e.usualWait >= 0 || e.now-e.first > newsFor {
+		return ""
+	}
+	e.cannotTell(stuckOrFarApart)
+	return fmt.Sprintf("A slow group that commits less often than every %s looks the same.", show.Seconds(e.now-e.first))
+}
+
+const stuckOrFarApart = "Whether its commits have stopped or are only far apart: none has moved yet."
 
 func (e *exam) members() int { return valueOr(e.group.Members, 0) }

@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"encoding/json"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -82,6 +83,85 @@ func TestAMarkerDeletedByRetentionIsNoLoss(t *testing.T) {
 	m := newModel(t, 1, 1)
 	m.setInput(0)
 	m.logs[0].written, m.logs[0].start, m.logs[0].commit, m.logs[0].stuck = 11, 11, 10, true
+	m.run(60)
+	m.expectNeverAFault()
+}
+
+func TestRareRecordsUnderALongCommitIntervalAreNotStuck(t *testing.T) {
+	m, random := newModel(t, 1, 1), rand.New(rand.NewPCG(1, 2))
+	m.commitEvery = 60
+	for range 12 * 3600 {
+		m.drawInput(random, 1.0/120)
+		m.run(1)
+	}
+	m.expectNeverAFault()
+}
+
+func TestADelayOnPurposeIsNoOverload(t *testing.T) {
+	const delay = 30
+	m, random := newModel(t, 3, 3), rand.New(rand.NewPCG(1, 2))
+	for range 3600 {
+		m.drawInput(random, 1)
+		for _, l := range m.logs {
+			if l.stuck = true; len(l.ends) > delay && m.second%5 == 0 {
+				l.commit = l.ends[len(l.ends)-delay]
+			}
+		}
+		if m.run(1); m.second == 2*delay { // until then the lag does grow
+			m.reports = nil
+		}
+	}
+	m.expectNeverAFault()
+}
+
+func TestStaticMembersRestartWithNoRebalance(t *testing.T) {
+	m := newModel(t, 6, 3)
+	for _, member := range m.members {
+		member.InstanceID = member.ClientID
+	}
+	m.run(300)
+	m.roll()
+	m.expectNeverAFault()
+	if rebalances, joins := m.eventsOf(diagnose.Rebalanced), m.eventsOf(diagnose.MemberJoined); len(rebalances) > 0 || len(joins) != 3 {
+		t.Errorf("got %+v", m.events)
+	}
+}
+
+func TestAnUnreadMarkerIsNoSignOfAnything(t *testing.T) {
+	m := newModel(t, 6, 3)
+	m.assignor, m.logs[5].input = "cooperative-sticky", 0
+	m.edit = func(g *lag.Group) {
+		p := &g.Partitions[5]
+		p.End, p.LagOffsets, p.LagSeconds, p.MaybeMarker = new(int64(1)), new(int64(1)), new(90000.0+float64(m.second)), true
+	}
+	for range 2 {
+		m.run(600)
+		m.roll()
+	}
+	m.run(600)
+	m.expectNeverAFault()
+}
+
+func TestAPurgeBetweenTwoReadingsIsNoLoss(t *testing.T) {
+	m := newModel(t, 2, 1)
+	m.run(290)
+	m.edit = func(g *lag.Group) {
+		p := &g.Partitions[0]
+		p.Start, p.LostOffsets = new(*p.Committed+15), new(int64(15))
+	}
+	m.run(10)
+	m.edit, m.logs[0].start = nil, m.logs[0].commit+15
+	m.run(60)
+	m.expectNeverAFault()
+}
+
+func TestAbortedRecordsDeletedByRetentionAreNoLoss(t *testing.T) {
+	m := newModel(t, 1, 1)
+	m.setInput(0)
+	m.logs[0].written, m.logs[0].commit, m.logs[0].stuck = 50, 10, true
+	m.edit = func(g *lag.Group) { g.Partitions[0].LagOffsets, g.Partitions[0].LagSeconds = new(int64(0)), new(0.0) }
+	m.run(60)
+	m.logs[0].start = 50
 	m.run(60)
 	m.expectNeverAFault()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/show"
 )
 
@@ -34,7 +35,7 @@ func (e *exam) siblingInputs() map[string]float64 {
 
 func (e *exam) hotPartition() {
 	candidates := e.unexplained(func(p *part) bool { return p.rated && slices.ContainsFunc(p.crew.parts, isLagging) })
-	if len(candidates) == 0 {
+	if len(candidates) == 0 || e.group.Type == lag.Share { // whose members all share a partition
 		return
 	}
 	usual := e.siblingInputs()
@@ -45,7 +46,7 @@ func (e *exam) hotPartition() {
 		}
 		// A member that could serve it with time to spare, given nothing else, is short of help instead.
 		return has && p.input*(e.now-e.from) >= leastCounted && p.input > hotFactor*siblings && p.lag > trailingBy &&
-			p.crew.consume() > 0 && (p.input > p.crew.consume()/2 || p.input > p.crew.input()/2)
+			p.crew.consume() > 0 && (p.Owner == nil && p.lagging || p.input > p.crew.consume()/2 || p.input > p.crew.input()/2)
 	})
 	if len(hot) == 0 {
 		return
@@ -62,7 +63,7 @@ func (e *exam) hotPartition() {
 		Evidence: Evidence{"input_rate": round(p.input), "sibling_input_rate": round(usual[p.Topic]), "consume_rate": round(p.consume), "input_share": round(share)},
 	}
 	f.Advice = e.nameHotKey(&f, p)
-	if p.input > p.crew.consume() || len(p.crew.parts) == 1 || e.onLibrary(hot) {
+	if p.Owner == nil || p.input > p.crew.consume() || len(p.crew.parts) == 1 || e.onLibrary(hot) {
 		f.Advice = sentences("More consumers will not help.", f.Advice)
 	} else {
 		f.Advice = sentences("A member with only this partition would just keep up; beyond that, more consumers will not help.", f.Advice)
@@ -71,7 +72,7 @@ func (e *exam) hotPartition() {
 		f.Explanation = sentences(f.Explanation, fmt.Sprintf("%s %s hot too.", names(others), agree(len(others), "is", "are")))
 	}
 	e.add(hot, f)
-	for _, p := range hot {
+	for _, p := range where(hot, func(p *part) bool { return p.Owner != nil }) {
 		e.explain(p.crew.parts) // they wait behind it
 	}
 }

@@ -8,6 +8,8 @@ import (
 type Memory struct {
 	// LastCommit tells a group that has stopped from one that was abandoned long ago.
 	LastCommit time.Time `json:"last_commit,omitzero"`
+	// HadMembers does the same on a quiet topic, where no commit moves.
+	HadMembers bool `json:"had_members,omitempty"`
 	// Versions lets a deploy that happens during the restart get its marker.
 	Versions []string `json:"versions,omitempty"`
 	// Deploys are those whose cost is still being counted.
@@ -16,7 +18,7 @@ type Memory struct {
 
 // Memory returns what Resume needs.
 func (w *Window) Memory() Memory {
-	m := Memory{LastCommit: w.lastCommit, Versions: sortedKeys(w.versions)}
+	m := Memory{LastCommit: w.lastCommit, HadMembers: w.hadMembers, Versions: sortedKeys(w.versions)}
 	for _, d := range w.deploys {
 		m.Deploys = append(m.Deploys, *d)
 	}
@@ -25,7 +27,7 @@ func (w *Window) Memory() Memory {
 
 // Resume returns an empty window that remembers what an earlier one knew.
 func Resume(m Memory) *Window {
-	w := &Window{lastCommit: m.LastCommit, versions: map[string]float64{}}
+	w := &Window{lastCommit: m.LastCommit, hadMembers: m.HadMembers, versions: map[string]float64{}}
 	for _, version := range m.Versions {
 		w.versions[version] = 0
 	}

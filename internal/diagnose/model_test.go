@@ -3,6 +3,7 @@ package diagnose_test
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sort"
 	"strings"
@@ -76,6 +77,28 @@ func (m *model) assign() {
 	for i, l := range m.logs {
 		if l.owner = nil; len(m.members) > 0 {
 			l.owner = m.members[i%len(m.members)]
+		}
+	}
+}
+
+// roll replaces each member by one of the same name, with no sweep between.
+func (m *model) roll() {
+	for range len(m.members) {
+		left := m.leave(0)
+		m.join(left.ClientID, left.capacity)
+		m.members[len(m.members)-1].InstanceID = left.InstanceID
+		m.run(10)
+	}
+}
+
+// drawInput makes the next second's arrivals random, at a mean rate well under 20.
+func (m *model) drawInput(random *rand.Rand, rate float64) {
+	for _, l := range m.logs {
+		l.input = 0
+		for range 20 {
+			if random.Float64() < rate/20 {
+				l.input++
+			}
 		}
 	}
 }

@@ -32,16 +32,20 @@ func (e *exam) backpressure() {
 	if !known {
 		words.why, words.advice = string(pause.Reason), "See the consumer's log."
 	}
+	alike := where(paused, func(p *part) bool { return noteOf(p.Partition).Pause.Reason == pause.Reason })
 	since, backlog := max(0, e.now-seconds(pause.Since)), int64(sum(paused, backlogOf))
 	f := Finding{
 		Cause: Backpressure, Severity: e.severity(paused), Confidence: Likely,
-		Summary:     fmt.Sprintf("The consumer has paused %s for %s: %s.", names(paused), show.Seconds(since), words.why),
+		Summary:     fmt.Sprintf("The consumer has paused %s for %s: %s.", names(alike), show.Seconds(since), words.why),
 		Explanation: sentences(fmt.Sprintf("%s %s waiting.", show.Count(backlog, "offset"), agree(int(backlog), "is", "are")), errorSentence(pause.Error)),
 		Evidence: Evidence{
 			"reason": string(pause.Reason), "error": pause.Error, "since": pause.Since.UTC().Format(time.RFC3339),
 			"paused_seconds": round(since), "waiting_offsets": backlog,
 		},
 		Advice: words.advice + " More consumers will not help.",
+	}
+	if others := len(paused) - len(alike); others > 0 {
+		f.Explanation = sentences(f.Explanation, fmt.Sprintf("%s %s paused for another reason.", show.Count(others, "more partition"), agree(others, "is", "are")))
 	}
 	if e.freshNote(p) != nil {
 		f.Confidence = Certain

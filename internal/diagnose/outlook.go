@@ -13,7 +13,7 @@ func (e *exam) outlook(limit time.Duration) Report {
 	r := Report{
 		Group: g.Name, Time: e.time, Status: Status(g.Status(limit).String()), LagSeconds: clone(g.LagSeconds), LimitSeconds: e.limit,
 		Complete: g.Complete, Reason: g.Reason, Members: clone(g.Members), MembersNeeded: e.needed,
-		Inactive:       e.memberless() && e.lastCommit.IsZero(),
+		Inactive:       e.memberless() && e.lastCommit.IsZero() && !e.hadMembers,
 		WatchedSeconds: round(e.now - e.first), Partitions: make([]Flow, len(e.parts)),
 	}
 	rated := len(e.parts) > 0 && g.Reason == ""
@@ -68,20 +68,13 @@ func (e *exam) trend(rated bool) (Trend, *float64) {
 func (e *exam) growth(p *part) float64 {
 	input, consume := p.crew.input(), p.crew.consume()
 	switch {
-	case p.overdue && (consume == 0 || e.halted(p)):
+	case p.overdue && (consume == 0 || p.halted):
 		return 1
 	case input <= consume:
 		return 0
 	default:
 		return 1 - consume/input
 	}
-}
-
-// halted reports whether a finding says that the partition has stopped, as opposed to being slow.
-func (e *exam) halted(p *part) bool {
-	return slices.ContainsFunc(e.findings, func(f Finding) bool {
-		return f.Cause != OffsetReset && slices.Index(Causes, f.Cause) <= slices.Index(Causes, StuckPartition) && slices.Contains(f.Partitions, p.id)
-	})
 }
 
 func (e *exam) limitIn(status Status) (soonest *float64) {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"math"
 	"slices"
 )
 
@@ -14,7 +15,7 @@ type strain struct {
 
 // overload explains the backlogs that are being worked on.
 func (e *exam) overload() {
-	if e.hotPartition(); len(e.unexplained(isLagging)) == 0 {
+	if e.hotPartition(); e.looping || len(e.unexplained(isLagging)) == 0 {
 		return
 	}
 	s := e.measureStrain()
@@ -82,6 +83,11 @@ func (e *exam) gravity(parts []*part) Severity {
 	if !slices.ContainsFunc(parts, func(p *part) bool { return p.moves[1] > e.roster.disturbedAt }) {
 		return Info
 	}
+	// Rates that differ by chance do not make the waiting record older.
+	const leastGrowth = 0.1
+	if e.level() || !slices.ContainsFunc(parts, func(p *part) bool { return p.frozen > e.commitInterval(p) || p.samples.lagGrowth(since) > leastGrowth }) {
+		return Info
+	}
 	input, consume := e.ratesOf(where(e.parts, func(p *part) bool {
 		return p.rated && !p.explained && slices.ContainsFunc(parts, func(named *part) bool { return named.crew == p.crew })
 	}), since, e.now)
@@ -91,6 +97,13 @@ func (e *exam) gravity(parts []*part) Severity {
 		return Info
 	}
 	return Warning
+}
+
+// level reports whether the lag has held for minutes, as it does where records are delayed on purpose.
+func (e *exam) level() bool {
+	before, seen := e.peakLag(e.now-4*minute, e.now-2*minute)
+	lately, _ := e.peakLag(e.now-minute, e.now)
+	return seen && e.behindFor() > 3*minute && math.Abs(lately-before) <= trailingBy
 }
 
 // capacity is what one member at full stretch gets done.

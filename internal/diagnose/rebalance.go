@@ -49,7 +49,7 @@ func (e *exam) rebalanceLoop() {
 	for _, p := range starved {
 		arrived, consumed = arrived+p.samples.inputRate(l.since, e.now), consumed+p.samples.consumeRate(l.since, e.now)
 	}
-	if l.cycles == 2 && l.period() > upheavalGap && consumed > arrived/2 {
+	if l.period() > upheavalGap && consumed > arrived/2 {
 		return
 	}
 	seen := fmt.Sprintf("The group has rebalanced %d times with no lasting change of members", l.cycles)
@@ -63,7 +63,7 @@ func (e *exam) rebalanceLoop() {
 			seen, show.Seconds(e.now-l.since), show.Count(len(starved), "partition"), Rate(arrived), Rate(consumed)),
 		Evidence: Evidence{"cycles": l.cycles, "period_seconds": round(l.period()), "input_rate": round(arrived), "consume_rate": round(consumed)},
 		Advice: "See whether the process restarts. If it does, fix the crash. If not, make a poll's work fit max.poll.interval.ms: " +
-			"lower max.poll.records and put a time-out on each call. More consumers will not help.",
+			"take fewer records a poll (max.poll.records in Java) and put a time-out on each call. More consumers will not help.",
 	}
 	e.report(starved, f)
 	e.growing = append(e.growing, starved...)
@@ -73,7 +73,13 @@ func (e *exam) rebalanceLoop() {
 		e.stuckPartition(frozen)
 		e.demoted[RebalanceLoop] = StuckPartition
 	}
-	e.explain(e.parts)
+	// Unless every rebalance stops them, members that keep their place and commit can have troubles of their own.
+	kept := func(p *part) bool { return p.Owner != nil && p.ownedSince < l.since }
+	for _, c := range e.crews {
+		working := !e.eager() && slices.ContainsFunc(c.parts, func(p *part) bool { return kept(p) && p.moves[1] > l.since && !p.overdue })
+		e.explain(where(c.parts, func(p *part) bool { return !working || !kept(p) }))
+	}
+	e.looping = true
 }
 
 func (e *exam) deployRebalance() {
@@ -82,7 +88,7 @@ func (e *exam) deployRebalance() {
 		return
 	}
 	began, quiet := r.upheavalSince, e.now-r.disturbedAt
-	left := len(where(r.departures, func(d departure) bool { return d.at >= began }))
+	left := len(where(r.departures, func(d departure) bool { return d.at >= began && !d.returned }))
 	joined := len(where(r.joins, func(at float64) bool { return at >= began }))
 	stalled := r.rebalancingSince != 0 && e.now-r.rebalancingSince > grace
 	if !stalled && (!e.eager() || left == 0 || joined == 0) || e.members() == 0 && quiet > grace {
@@ -94,7 +100,8 @@ func (e *exam) deployRebalance() {
 	usual, seen := e.peakLag(began-minute, began-1)
 	peak, _ := e.peakLag(began, e.now)
 	over := quiet > leastSpan
-	if len(waiting) == 0 || over && (len(lagging) == 0 && quiet > upheavalGap || len(lagging) > 0 && e.catchUp(lagging) == nil) ||
+	built := slices.ContainsFunc(lagging, func(p *part) bool { return p.behindSince <= r.disturbedAt+leastSpan+e.commitInterval(p) })
+	if len(waiting) == 0 || over && (len(lagging) == 0 && quiet > upheavalGap || len(lagging) > 0 && (!built || e.catchUp(lagging) == nil)) ||
 		seen && usual > 2*max(0, e.usualWait)+grace && peak < 2*usual && !stalled {
 		return
 	}
@@ -136,6 +143,9 @@ func (e *exam) assignorName() string {
 
 func (e *exam) rebalanceAdvice() string {
 	advice := "From Kafka 4.0, group.protocol=consumer moves partitions with no pause for the whole group."
+	if e.roster.assignor == "stream" {
+		advice = "Standby replicas (num.standby.replicas) shorten a move, and group.protocol=streams, where the brokers have it, needs no pause for the whole group."
+	}
 	if e.eager() {
 		advice = "Move to the cooperative-sticky assignor (CooperativeStickyAssignor in Java), or from Kafka 4.0 to group.protocol=consumer, " +
 			"so that only the partitions that move are paused."

@@ -17,7 +17,7 @@ type Report struct {
 	Complete     bool     `json:"complete"`
 	// Reason says why the group is not complete.
 	Reason string `json:"reason,omitempty"`
-	// Inactive says that the group has no members and was never seen to commit.
+	// Inactive says that the group has no members and was never seen to have any or to commit.
 	Inactive bool `json:"inactive"`
 
 	// InputRate and ConsumeRate are in offsets a second.

@@ -121,6 +121,9 @@ func (e *exam) offsetReset() {
 		f.Summary = fmt.Sprintf("The commits of %s leapt over %s, %s ago, that the group seems not to have read.",
 			names(jumped), show.Count(forward, "offset"), show.Seconds(ago))
 	}
+	if jumped[0].jump.mayBeJobRun {
+		f.Explanation = sentences(f.Explanation, "A job that commits less often than its limit looks the same, until it commits again.")
+	}
 	e.report(jumped, f)
 	// Work that is being done again explains its member's lag, but only while it is being done.
 	for _, p := range where(jumped, func(p *part) bool { return p.commit < p.jump.from }) {

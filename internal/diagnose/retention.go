@@ -39,9 +39,14 @@ func (l *loss) raise(now float64, from, offsets int64) {
 }
 
 func (t *track) observeRetention(now float64, p *lag.Partition) {
-	// One offset is the marker that a caught-up group stopped short of.
-	if lost := valueOr(p.LostOffsets, 0); lost > 1 {
+	// One offset is the marker that a caught-up group stopped short of. The gap must last into a second sweep,
+	// as an application may commit and purge between our reading of the commit and of the log.
+	lost := valueOr(p.LostOffsets, 0)
+	if lost > 1 && *p.Start-lost < t.start && *p.Start > t.caughtUpTo {
 		t.loss.raise(now, *p.Start-lost, lost)
+	}
+	if lost == 0 && valueOr(p.LagOffsets, 1) == 0 {
+		t.caughtUpTo = *p.End
 	}
 	if len(t.samples) > 0 && *p.Start > t.start {
 		const kept = 4
@@ -55,9 +60,12 @@ func (t *track) observeRetention(now float64, p *lag.Partition) {
 // startedOver reports whether a commit that has moved on crossed more deleted offsets than its member can have read.
 func (t *track) startedOver(w *Window, p *lag.Partition) bool {
 	deleted := min(*p.Start, valueOr(p.Committed, 0)) - t.commit
-	return noteOf(p) == nil && w.group.Type != lag.Share && t.behindSince != 0 &&
+	return noteOf(p) == nil && w.group.Type != lag.Share && t.behindSince != 0 && !purgedAsRead(p.Topic) &&
 		deleted >= leastLeap && float64(deleted) > 2*t.pace()*(w.now-t.stillSince)
 }
+
+// purgedAsRead reports whether this is a topic that Kafka Streams deletes from as it commits.
+func purgedAsRead(topic string) bool { return strings.HasSuffix(topic, "-repartition") }
 
 func (e *exam) lost() []*part {
 	return where(e.parts, func(p *part) bool { return p.loss.at != 0 && e.now-p.loss.at < newsFor })
@@ -95,8 +103,7 @@ func (e *exam) timeLeft(p *part) float64 {
 	if retention := detailOf(p.Partition).RetentionSeconds; retention != nil && growth > 0 {
 		left = max(0, *retention-p.lag) / growth
 	}
-	// Kafka Streams deletes what it has read from its repartition topics.
-	if n := len(p.trimmed); n > 2 && !strings.HasSuffix(p.Topic, "-repartition") {
+	if n := len(p.trimmed); n > 2 && !purgedAsRead(p.Topic) {
 		trimRate := perSecond(p.trimmed[n-1].start-p.trimmed[1].start, max(p.trimmed[n-1].at-p.trimmed[1].at, e.now-p.trimmed[n-1].at))
 		if closing := trimRate - p.consume; closing > 0 && p.commit >= p.start {
 			left = min(left, float64(p.commit-p.start)/closing)

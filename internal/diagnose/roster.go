@@ -47,6 +47,8 @@ type departure struct {
 	seat
 	at       float64
 	replaced bool
+	// returned says that a static member took its own place at once, which needs no rebalance.
+	returned bool
 }
 
 // upheavalGap is the quiet that separates one deploy's rebalances from the next's.
@@ -62,7 +64,7 @@ func (r *roster) observe(w *Window) (events []Event) {
 		return nil
 	}
 	r.assignor = cmp.Or(g.Detail.Assignor, r.assignor)
-	events = r.observeMembers(w, first)
+	events, reshuffled := r.observeMembers(w, first)
 	advanced := !first && r.epoch >= 0 && g.Detail.Epoch > r.epoch
 	// A change of members explains the next epoch, and a cooperative group's one after.
 	if advanced && r.changedAt < r.epochAt-shortGrace {
@@ -88,7 +90,7 @@ func (r *roster) observe(w *Window) (events []Event) {
 			r.upheavalSince = w.now
 		}
 		r.disturbedAt = w.now
-		if r.rebalance == nil && len(r.members) > 0 {
+		if r.rebalance == nil && len(r.members) > 0 && (rebalancing(g) || advanced || reshuffled) {
 			r.rebalance = new(w.event(Rebalanced, "", "The group rebalanced."))
 			if rebalancing(g) {
 				events = append(events, *r.rebalance)
@@ -102,10 +104,10 @@ func (r *roster) observe(w *Window) (events []Event) {
 	return events
 }
 
-func (r *roster) observeMembers(w *Window, first bool) (events []Event) {
+func (r *roster) observeMembers(w *Window, first bool) (events []Event, reshuffled bool) {
 	present := w.group.Detail.Members
 	if !first && len(present) == len(r.members) && !slices.ContainsFunc(present, func(m lag.Owner) bool { return r.members[m.MemberID].MemberID == "" }) {
-		return nil
+		return nil, false
 	}
 	before := r.members
 	r.members = make(map[string]seat, len(present))
@@ -119,13 +121,18 @@ func (r *roster) observeMembers(w *Window, first bool) (events []Event) {
 			joined = append(joined, m)
 		}
 	}
+	returns := 0
 	for _, id := range sortedKeys(before) {
 		s := before[id]
 		if s.vacated == 0 || w.now-s.firstVacatedAt > remembered {
 			s.vacated, s.firstVacatedAt = 0, w.now
 		}
 		s.vacated++
-		r.departures = append(r.departures, departure{seat: s, at: w.now})
+		returned := s.InstanceID != "" && slices.ContainsFunc(joined, func(m lag.Owner) bool { return m.InstanceID == s.InstanceID })
+		if returned {
+			returns++
+		}
+		r.departures = append(r.departures, departure{seat: s, at: w.now, returned: returned})
 		events = append(events, w.event(MemberLeft, id, fmt.Sprintf("%s left.", who(s.Owner))))
 	}
 	for _, m := range joined {
@@ -135,7 +142,7 @@ func (r *roster) observeMembers(w *Window, first bool) (events []Event) {
 	if len(events) > 0 {
 		r.changedAt = w.now
 	}
-	return events
+	return events, len(events) > 2*returns
 }
 
 // inherit seats a new member in an empty place: its own if it has been here, as a restarted pod may have a new address.
@@ -177,7 +184,8 @@ func latest[T any](items []T) []T { return slices.Delete(items, 0, max(0, len(it
 
 // eager reports whether every rebalance stops every partition.
 func (w *Window) eager() bool {
-	return w.group.Type == lag.Classic && !strings.Contains(w.roster.assignor, "cooperative") && w.roster.assignor != "stream"
+	assignor := w.roster.assignor
+	return w.group.Type == lag.Classic && assignor != "" && assignor != "stream" && !strings.Contains(assignor, "cooperative")
 }
 
 func (r *roster) static() bool {

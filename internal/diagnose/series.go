@@ -10,8 +10,9 @@ const (
 	minute = 60
 	hour   = 60 * minute
 
-	// remembered is how far back a window reaches.
-	remembered = hour
+	// remembered is how far back a window reaches. Rates are kept from that long before a backlog, up to farthestReach.
+	remembered    = hour
+	farthestReach = 6 * hour
 	// sharpness bounds a series: a sample may go once its neighbours are closer than its age over this.
 	sharpness = 12
 )
@@ -28,13 +29,13 @@ type sample struct {
 // series holds samples in order of time: all the recent ones, and fewer the older they are.
 type series []sample
 
-func (s series) add(latest sample) series {
-	return append(thin(s, latest.at, func(s *sample) float64 { return s.at }, nil), latest)
+func (s series) add(latest sample, reach float64) series {
+	return append(thin(s, latest.at, reach, func(s *sample) float64 { return s.at }, nil), latest)
 }
 
 // thin drops what is too old, and one item that its neighbours can stand for. The next one absorbs it.
-func thin[T any](items []T, now float64, at func(*T) float64, absorb func(into, dropped *T)) []T {
-	for len(items) > 1 && now-at(&items[0]) > remembered {
+func thin[T any](items []T, now, reach float64, at func(*T) float64, absorb func(into, dropped *T)) []T {
+	for len(items) > 1 && now-at(&items[0]) > reach {
 		items = slices.Delete(items, 0, 1)
 	}
 	for i := len(items) - 2; i > 0; i-- {

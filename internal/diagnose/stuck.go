@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/show"
 )
 
@@ -37,7 +38,7 @@ func (e *exam) stuck() {
 	e.stuckMembers(members)
 	e.stuckPartition(worstFirst(partitions))
 	if e.usualWait < 0 && len(e.unexplained(func(p *part) bool { return p.frozen > 0 })) > 0 {
-		e.cannotTell("Whether its commits are stuck or only far apart: none has moved yet.")
+		e.cannotTell(stuckOrFarApart)
 	}
 }
 
@@ -90,6 +91,10 @@ func (e *exam) stuckPartition(stuck []*part) {
 		f.Summary = fmt.Sprintf("%s has never been committed (likely a poison record, a hung call, or a consumer that does not commit).", p.id)
 		delete(f.Evidence, "offset")
 	}
+	if e.group.Type == lag.Share {
+		f.Summary = fmt.Sprintf("%s is not being worked on (likely hung calls).", p.id)
+		f.Advice = "The broker's delivery limit gets past a poison record, so look at the members: take a thread dump, and check what they call."
+	}
 	moving := len(where(p.crew.parts, func(other *part) bool { return other.moves[0] > p.stillSince }))
 	f.Evidence["owner_partitions_moving"] = moving
 	if p.Owner != nil {
@@ -101,7 +106,9 @@ func (e *exam) stuckPartition(stuck []*part) {
 	if p.owners > 1 {
 		f.Explanation = sentences(f.Explanation, fmt.Sprintf("%d owners in turn have failed to get past it.", p.owners))
 	}
-	e.addWhatTheLibrarySays(&f, p)
+	if e.addWhatTheLibrarySays(&f, p); f.Confidence != Certain {
+		f.Explanation = sentences(f.Explanation, e.doubtIfUnproven())
+	}
 	if others := stuck[1:]; len(others) > 0 {
 		f.Explanation = sentences(f.Explanation, fmt.Sprintf("%s %s stuck too.", names(others), agree(len(others), "is", "are")))
 	}
@@ -131,6 +138,7 @@ func (e *exam) stuckMembers(members []*crew) {
 	case len(members) > 1:
 		f.Advice = sentences("As all have stopped, check first what they all call.", f.Advice)
 	}
+	f.Explanation = sentences(f.Explanation, e.doubtIfUnproven())
 	if p.Owner.InstanceID != "" {
 		f.Advice = sentences(f.Advice, "A static member that is down keeps its partitions until its session times out.")
 	}

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
@@ -37,9 +38,11 @@ type track struct {
 	owners     int // how many have held this commit
 
 	advance int64 // of the commit, at the sweep being observed
-	trimmed []trim
-	jump    *jump
-	loss    loss
+	// caughtUpTo is the log's end when only markers and aborted records were last left.
+	caughtUpTo int64
+	trimmed    []trim
+	jump       *jump
+	loss       loss
 }
 
 func newTrack(id Partition, topicID string, now float64) *track {
@@ -91,6 +94,10 @@ func position(p *lag.Partition, share bool) int64 {
 // observe adds a sweep that measured the partition, and reports whether the commit moved.
 func (t *track) observe(w *Window, p *lag.Partition) (moved bool) {
 	commit, lagNow := position(p, w.group.Type == lag.Share), valueOr(p.LagSeconds, 0)
+	if p.MaybeMarker {
+		lagNow = 0
+	}
+	t.topicID = cmp.Or(t.topicID, detailOf(p).TopicID)
 	done := commit
 	if note := noteOf(p); note != nil {
 		done += note.DoneCount
@@ -126,7 +133,7 @@ func (t *track) observe(w *Window, p *lag.Partition) (moved bool) {
 		t.delay, t.behindSince = 0, 0
 	}
 	next.lag = lagNow
-	t.samples = t.samples.add(next)
+	t.samples = t.samples.add(next, w.reach)
 	t.commit, t.start, t.end, t.lag = commit, *p.Start, max(t.end, *p.End), lagNow
 	return moved
 }
@@ -146,6 +153,9 @@ func (t *track) observeMove(w *Window, lagNow float64, end int64) {
 	default:
 		copy(t.waits[1:], t.waits[:])
 		t.waits[0] = wait
+	}
+	if t.jump != nil && t.jump.mayBeJobRun && t.jump.at < w.now && !w.roster.everJoined {
+		t.jump = nil // it commits again, so it was a job
 	}
 	copy(t.moves[1:], t.moves[:])
 	t.moves[0], t.stillSince, t.endThen, t.owners = w.now, w.now, end, min(1, len(t.owner))

@@ -14,6 +14,7 @@ type Window struct {
 	group              *lag.Group
 	time               time.Time
 	first, before, now float64 // sweeps
+	reach              float64 // how far back samples are kept
 
 	tracks  map[Partition]*track
 	current []*track       // those of group.Partitions that are not abandoned, in order
@@ -23,6 +24,7 @@ type Window struct {
 	letters map[string]*letterCount // by dead-letter topic
 
 	lastCommit time.Time
+	hadMembers bool
 	deploys    []*deploy
 	versions   map[string]float64 // of the application, and when each was last in a note
 }
@@ -45,11 +47,13 @@ func (w *Window) Observe(now time.Time, g *lag.Group) []Event {
 		w.tracks, w.sizes, w.first = map[Partition]*track{}, map[string]int{}, seconds(now)
 	}
 	w.group, w.time, w.before, w.now = g, now, w.now, seconds(now)
+	w.reach = min(remembered+w.behindFor(), farthestReach)
 
 	events := w.roster.observe(w)
+	w.hadMembers = w.hadMembers || w.roster.everJoined
 	w.observePartitions()
 	w.observeDeadLetters()
-	w.outline = thin(w.outline, w.now, func(p *point) float64 { return p.at }, func(into, dropped *point) { into.lag = max(into.lag, dropped.lag) })
+	w.outline = thin(w.outline, w.now, w.reach, func(p *point) float64 { return p.at }, func(into, dropped *point) { into.lag = max(into.lag, dropped.lag) })
 	w.outline = append(w.outline, point{at: w.now, lag: valueOr(g.LagSeconds, 0), complete: g.Complete, members: valueOr(g.Members, 0)})
 	return slices.Concat(events, w.resetEvents(), w.growthEvents(), w.deployEvents())
 }
@@ -83,7 +87,18 @@ func (w *Window) observePartitions() {
 	}
 	if len(w.tracks) > len(w.current) {
 		maps.DeleteFunc(w.tracks, func(_ Partition, t *track) bool { return w.now-t.seenAt > newsFor })
+		maps.DeleteFunc(w.sizes, func(topic string, _ int) bool { return w.tracks[Partition{Topic: topic}] == nil })
 	}
+}
+
+// behindFor is how long the oldest backlog has lasted.
+func (w *Window) behindFor() (longest float64) {
+	for _, t := range w.current {
+		if t.behindSince != 0 {
+			longest = max(longest, w.now-t.behindSince)
+		}
+	}
+	return longest
 }
 
 // partitions yields those that count toward the group's lag.

@@ -64,7 +64,7 @@ func sentences(all ...string) string {
 
 func (e *exam) peekCommand(p *part) string {
 	group, partition := show.ShellWord(e.group.Name), show.ShellWord(p.id.String())
-	if strings.HasPrefix(group, "-") || strings.HasPrefix(partition, "-") {
+	if strings.HasPrefix(e.group.Name, "-") || strings.HasPrefix(p.Topic, "-") {
 		group = "-- " + group
 	}
 	return "keepup peek " + group + " " + partition
