@@ -3,7 +3,10 @@ package history
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"time"
 )
 
@@ -37,7 +40,7 @@ func (s *Store) Maintain(ctx context.Context, now time.Time) error {
 		steps = append(steps, rollUp(tiers[i].width, tier.width, at-tier.age))
 	}
 
-	var failure error
+	failure := s.checkInPlace()
 	for _, step := range append(steps, shrink) {
 		var err error
 		for more := true; more && err == nil; {
@@ -49,6 +52,14 @@ func (s *Store) Maintain(ctx context.Context, now time.Time) error {
 		failure = cmp.Or(failure, err) // go on: a later step may free the space that this one lacked
 	}
 	return failure
+}
+
+// checkInPlace notices a file that was deleted to free space: SQLite would go on writing to it, and a restart would find nothing.
+func (s *Store) checkInPlace() error {
+	if _, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) {
+		return s.explain(errors.New("the file was removed while in use: restart the monitor to free its space and begin a new one"))
+	}
+	return nil
 }
 
 func expire(table, condition string, cutoff int64) step {

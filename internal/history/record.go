@@ -47,17 +47,14 @@ type sample struct {
 
 // recordSamples only appends, so a sweep dirties no more pages than it fills. Maintain sorts them by group later.
 func (t *txn) recordSamples(cluster string, sweep span, reports map[string]*diagnose.Report) error {
-	ids, err := t.groupIDs(cluster)
-	if err != nil {
-		return err
-	}
 	samples := make([]sample, 0, len(reports))
 	for _, name := range slices.Sorted(maps.Keys(reports)) {
-		id, found := ids[name]
-		if !found {
-			if err := t.one("INSERT INTO groups (cluster, name) VALUES (?, ?) RETURNING id", []any{cluster, name}, &id); err != nil {
-				return err
-			}
+		id, err := t.groupID(cluster, name)
+		if err == nil && id == 0 {
+			err = t.one("INSERT INTO groups (cluster, name) VALUES (?, ?) RETURNING id", []any{cluster, name}, &id)
+		}
+		if err != nil {
+			return err
 		}
 		p := newPoint(sweep, reports[name])
 		var e encoder
@@ -79,12 +76,8 @@ func (t *txn) recordSamples(cluster string, sweep span, reports map[string]*diag
 	return nil
 }
 
-func (t *txn) groupIDs(cluster string) (map[string]int64, error) {
-	ids := map[string]int64{}
-	var name string
-	var id int64
-	return ids, t.each("SELECT name, id FROM groups WHERE cluster = ?", []any{cluster}, []any{&name, &id}, func() error {
-		ids[name] = id
-		return nil
-	})
+// groupID is 0 for a group with no history. Names are looked up singly, as short-lived groups can leave a great many.
+func (t *txn) groupID(cluster, name string) (id int64, err error) {
+	err = t.one("SELECT id FROM groups WHERE cluster = ? AND name = ?", []any{cluster, name}, &id)
+	return id, err
 }

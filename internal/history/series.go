@@ -73,8 +73,8 @@ func (s *Store) Series(ctx context.Context, q SeriesQuery) (*Series, error) {
 	from, to := q.From.UnixMilli(), q.To.UnixMilli()
 	series := &Series{Cluster: q.Cluster, Group: q.Group}
 	err := s.read(ctx, func(t *txn) error {
-		var group int64
-		if err := t.one("SELECT id FROM groups WHERE cluster = ? AND name = ?", []any{q.Cluster, q.Group}, &group); err != nil {
+		group, err := t.groupID(q.Cluster, q.Group)
+		if err != nil {
 			return err
 		}
 		series.Found = group != 0
@@ -89,7 +89,6 @@ func (s *Store) Series(ctx context.Context, q SeriesQuery) (*Series, error) {
 		series.PartitionsOmitted = len(seen.peaks) - len(partitions)
 
 		buckets := make([]point, g.size)
-		var err error
 		series.DamagedBlocks, err = t.eachPoint(q.Cluster, group, g.start, to, func(p *point, _ int64) {
 			if i, ok := g.bucket(p.first); ok {
 				buckets[i].merge(p.over(partitions))

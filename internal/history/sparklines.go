@@ -85,9 +85,18 @@ func (s *Store) Sparklines(ctx context.Context, q SparklineQuery) (*Sparklines, 
 			}); err != nil {
 			return err
 		}
-		ids, err := t.groupIDs(q.Cluster)
-		result.fill(g, spans, ids, lines)
-		return err
+		byName := make(map[string][]spark, len(lines))
+		for id, line := range lines {
+			var name string
+			if err := t.each("SELECT name FROM groups WHERE id = ?", []any{id}, []any{&name}, func() error {
+				byName[name] = line
+				return nil
+			}); err != nil {
+				return err
+			}
+		}
+		result.fill(g, spans, byName)
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -95,14 +104,11 @@ func (s *Store) Sparklines(ctx context.Context, q SparklineQuery) (*Sparklines, 
 	return result, nil
 }
 
-func (s *Sparklines) fill(g grid, spans []span, ids map[string]int64, lines map[int64][]spark) {
+func (s *Sparklines) fill(g grid, spans []span, lines map[string][]spark) {
 	s.StepSeconds, s.Times = float64(g.step)/milli, g.times()
 	slots := g.slots(spans)
-	for _, name := range slices.Sorted(maps.Keys(ids)) {
-		sparks := lines[ids[name]]
-		if sparks == nil {
-			continue
-		}
+	for _, name := range slices.Sorted(maps.Keys(lines)) {
+		sparks := lines[name]
 		line := Sparkline{Group: name, LagSeconds: make([]*float64, g.size), Complete: make([]bool, g.size)}
 		for i, slot := range slots {
 			line.LagSeconds[i] = sparks[slot.bucket].lag.number(milli)

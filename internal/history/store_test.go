@@ -103,7 +103,7 @@ func TestReadsAndWritesDoNotWaitForEachOther(t *testing.T) {
 	s := openStore(t, t.TempDir())
 	record(t, s, tick(0), report("g", 1))
 	check(t, s.read(background, func(reading *txn) error {
-		must(reading.groupIDs("main"))
+		must(reading.groupID("main", "g"))
 		record(t, s, tick(1), report("g", 2))
 		return s.Maintain(background, epoch.Add(day/2))
 	}))
@@ -161,4 +161,33 @@ func TestABackupOfARunningStoreOpens(t *testing.T) {
 	record(t, s, tick(1), report("g", 2))
 	equal(t, "lags", lags(series(s, "g", tick(0), tick(1), 0)), "1 2")
 	equal(t, "journal", ask[string](s, "PRAGMA journal_mode"), "wal")
+}
+
+func TestAFileThatWasRemovedIsReported(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be removed")
+	}
+	dir := t.TempDir()
+	s := openStore(t, dir)
+	check(t, s.Maintain(background, epoch))
+	check(t, os.Remove(filepath.Join(dir, databaseFile)))
+	if err := s.Maintain(background, epoch); err == nil || !strings.Contains(err.Error(), "restart the monitor") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestASweepDoesNotPayForGroupsThatAreGone(t *testing.T) {
+	s := openStore(t, t.TempDir())
+	work := func() float64 {
+		return testing.AllocsPerRun(3, func() {
+			record(t, s, epoch, report("g", 1))
+			must(s.Sparklines(background, SparklineQuery{Cluster: "main", From: epoch, To: epoch}))
+		})
+	}
+	before := work()
+	must(s.writer.Exec(`WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
+		INSERT INTO groups (cluster, name) SELECT 'main', 'console-' || i FROM n`))
+	if after := work(); after > before+2500 {
+		t.Errorf("%v allocations became %v", before, after)
+	}
 }
