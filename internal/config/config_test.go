@@ -135,6 +135,7 @@ groups:
   "shi*": 6m
   "a*": 7m
   "*z": 8m
+receivers: [{name: hook, kind: webhook, url: "http://h", clusters: eu, groups: [ships, az]}]
 `, Flags{}))
 	for _, test := range []struct {
 		cluster, group string
@@ -152,7 +153,7 @@ groups:
 		t.Errorf("a key that only a weaker entry gives is lost: hold is %s", got)
 	}
 	idle := c.IdleEntries(map[string][]string{"eu": {"ships", "shi"}, "us": {"az"}})
-	if diff := cmp.Diff([]string{"shipping-*"}, idle); diff != "" {
+	if diff := cmp.Diff([]string{"shipping-*", "az"}, idle); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -67,7 +67,7 @@ var mistakes = map[string]string{
 	"mutes:\n- reason: all":              ":2: mutes: give a group or a cluster",
 	"mutes:\n- {group: a, until: 2027}":  ":2: until: give a time with its zone",
 	"clusters:\n- brokers: a":            ":2: clusters: name is missing",
-	"clusters:\n- name: a b":             ":2: name: give up to 63 letters",
+	"clusters:\n- name: a b":             ":2: name: give up to 63 ASCII letters",
 	oneCluster + "- name: a":             ":3: name: line 2 has this name already",
 	oneCluster + "  groups: a, b":        ":3: groups: give one name or pattern",
 	oneCluster + "  groups: []":          ":3: groups: the list is empty",

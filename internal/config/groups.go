@@ -36,16 +36,25 @@ func (c *Config) For(cluster, group string) Settings {
 	return s
 }
 
-// IdleEntries returns the keys under groups that match no group, as a misspelt one would. groups is by cluster.
-func (c *Config) IdleEntries(groups map[string][]string) (keys []string) {
-	for _, r := range c.rules {
+// IdleEntries returns the keys under groups, and the receivers' group patterns, that match no group, as a misspelt one would.
+// groups is by cluster.
+func (c *Config) IdleEntries(groups map[string][]string) (idle []string) {
+	check := func(clusters lag.Selector, pattern string) {
 		if !slices.ContainsFunc(c.Clusters, func(in Cluster) bool {
-			return r.clusters.Matches(in.Name) && slices.ContainsFunc(groups[in.Name], r.groups.Matches)
+			return clusters.Matches(in.Name) && slices.ContainsFunc(groups[in.Name], lag.Select(pattern).Matches)
 		}) {
-			keys = append(keys, r.group)
+			idle = append(idle, pattern)
 		}
 	}
-	return keys
+	for _, r := range c.rules {
+		check(r.clusters, r.group)
+	}
+	for _, r := range c.Notify.Receivers {
+		for _, pattern := range r.Groups {
+			check(lag.Select(r.Clusters...), pattern)
+		}
+	}
+	return idle
 }
 
 // rule is one entry under groups.

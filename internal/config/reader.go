@@ -81,9 +81,9 @@ func (v value) is(kind yaml.Kind, want string) bool {
 var plainKey = regexp.MustCompile(`^[a-zA-Z_.*<-]{1,40}$`)
 
 // pairs reads a mapping whose keys are the user's.
-func (v value) pairs(want string, read func(key, item value)) bool {
+func (v value) pairs(want string, read func(key, item value)) {
 	if !v.is(yaml.MappingNode, want) {
-		return false
+		return
 	}
 	lines := map[string]int{}
 	for pair := range slices.Chunk(v.node.Content, 2) {
@@ -101,7 +101,6 @@ func (v value) pairs(want string, read func(key, item value)) bool {
 		lines[key.node.Value] = key.line
 		read(key, v.child(key.key, key.line, pair[1]))
 	}
-	return true
 }
 
 // mapping reads a mapping of known keys, and returns the ones that were given.

@@ -36,7 +36,7 @@ func boolean(into *bool) func(value) {
 	})
 }
 
-const nameForm = "up to 63 letters, digits, dots, dashes and underscores"
+const nameForm = "up to 63 ASCII letters, digits, dots, dashes and underscores"
 
 var plainName = regexp.MustCompile(`^[a-zA-Z0-9][\w.-]{0,62}$`)
 
@@ -117,7 +117,7 @@ func size(into *int) func(value) {
 }
 
 func instant(into *time.Time) func(value) {
-	return scalar(into, "a time with its zone, such as 2027-01-05T18:00:00Z", func(s string) (time.Time, bool) {
+	return scalar(into, "a time with its zone, such as 2027-01-05T19:00:00+01:00 or 2027-01-05T18:00:00Z", func(s string) (time.Time, bool) {
 		t, err := time.Parse(time.RFC3339, strings.Replace(s, " ", "T", 1))
 		return t.UTC(), err == nil
 	})
