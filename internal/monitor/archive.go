@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/keepup-kafka/keepup/internal/alert"
 	"github.com/keepup-kafka/keepup/internal/history"
 )
 
@@ -27,7 +28,14 @@ var errSlowDisk = errors.New("the disk is not answering")
 type keeper interface {
 	exportIncidents() ([]byte, error)
 	exportMemories() ([]byte, error)
-	restore(incidents, memories []byte) error
+	restore(leftovers) error
+}
+
+// leftovers are what an earlier run left in the history.
+type leftovers struct {
+	incidents, memories []byte
+	firing              []alert.Alert
+	findings            []history.FindingSpan // the recent ones
 }
 
 // archive does all the writing to the history, on its own goroutines. A system
@@ -153,7 +161,7 @@ func (a *archive) open() error {
 			}
 		}
 		if err == nil {
-			err = a.keeper.restore(a.saved[incidentsKey], a.saved[memoriesKey])
+			err = a.keeper.restore(a.leftovers(store))
 		}
 		if err != nil {
 			return errors.Join(err, store.Close())
@@ -161,6 +169,19 @@ func (a *archive) open() error {
 		a.store.Store(store)
 		return nil
 	})
+}
+
+// leftovers does without a list that cannot be read, as the state matters more.
+func (a *archive) leftovers(store *history.Store) leftovers {
+	ctx, left := context.Background(), leftovers{incidents: a.saved[incidentsKey], memories: a.saved[memoriesKey]}
+	unended := history.Filter{From: time.Now().AddDate(1000, 0, 0), Limit: history.MaxLimit}
+	if list, err := store.Alerts(ctx, unended); err == nil {
+		left.firing = list.Alerts
+	}
+	if list, err := store.Findings(ctx, history.Filter{From: time.Now().Add(-earlierMattersFor), Limit: history.MaxLimit}); err == nil {
+		left.findings = list.Findings
+	}
+	return left
 }
 
 // flush writes what is pending, and puts back what is left.

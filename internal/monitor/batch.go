@@ -14,9 +14,9 @@ import (
 
 // While the disk fails, the latest of each kind are kept, up to these numbers.
 const (
-	maxPendingReports = 20_000 // one for each group of each sweep
-	maxPendingEvents  = 20_000
-	maxPendingAlerts  = 5_000
+	maxPendingSize   = 200_000 // of the sweeps together: some 25 MB
+	maxPendingEvents = 20_000
+	maxPendingAlerts = 5_000
 )
 
 // batch is work for the archive.
@@ -33,6 +33,16 @@ type sweepRecord struct {
 	time     time.Time
 	interval time.Duration
 	reports  []*diagnose.Report
+	size     int // in partitions' worth of memory
+}
+
+func newSweepRecord(cluster string, at time.Time, interval time.Duration, reports []*diagnose.Report) sweepRecord {
+	const perReport, perFinding = 4, 8
+	size := perReport
+	for _, report := range reports {
+		size += perReport + len(report.Partitions) + perFinding*len(report.Findings)
+	}
+	return sweepRecord{cluster, at, interval, reports, size}
 }
 
 // join adds later work, and reports whether a sweep had to make room. The newest sweep always stays.
@@ -41,13 +51,13 @@ func (b *batch) join(later batch) (dropped bool) {
 	b.alerts = latest(append(b.alerts, later.alerts...), maxPendingAlerts)
 	b.incidents, b.memories = b.incidents || later.incidents, b.memories || later.memories
 	b.sweeps = append(b.sweeps, later.sweeps...)
-	reports := 0
+	size := 0
 	for i, sweep := range slices.Backward(b.sweeps) {
-		if reports >= maxPendingReports {
+		if size >= maxPendingSize {
 			b.sweeps = slices.Delete(b.sweeps, 0, i+1)
 			return true
 		}
-		reports += 1 + len(sweep.reports)
+		size += sweep.size
 	}
 	return false
 }

@@ -31,7 +31,10 @@ type cluster struct {
 	stop    context.CancelFunc
 	wake    chan struct{}
 	tracker tracker
-	took    time.Duration // by the last good sweep; only the loop uses it
+
+	// Only the loop uses these.
+	took      time.Duration // by the last good sweep
+	lastError string        // of the last sweep, which says more than that the next is slow
 
 	// The monitor's lock guards these.
 	started    bool
@@ -103,11 +106,13 @@ func (c *cluster) sweep(p plan, source source) {
 	for overdue := time.After(c.grace(p)); ; overdue = time.After(p.config.Interval) {
 		select {
 		case <-overdue:
-			c.failed(p, "a sweep has been running for "+show.Seconds(time.Since(started).Seconds()), 0)
+			c.failed(p, cmp.Or(c.lastError, "a sweep has been running for "+show.Seconds(time.Since(started).Seconds())), 0)
 		case err := <-ended:
 			if err != nil {
-				c.failed(p, err.Error(), 1)
+				c.lastError = err.Error()
+				c.failed(p, c.lastError, 1)
 			} else {
+				c.lastError = ""
 				c.succeeded(p, snapshot, started)
 			}
 			return
@@ -138,6 +143,11 @@ func (c *cluster) succeeded(p plan, snapshot *lag.Snapshot, started time.Time) {
 	for i, g := range seen.groups {
 		groups[i], reports[i] = GroupView{g.Measured, g.Report}, g.Report
 	}
+	for _, name := range seen.hidden {
+		reason := snapshot.Errors[slices.IndexFunc(snapshot.Errors, mayHideGroups)].Message
+		groups = append(groups, namedOnly(name, p.config.For(c.name, name).Limit).unknown(snapshot.Time, reason))
+	}
+	slices.SortFunc(groups, func(a, b GroupView) int { return cmp.Compare(a.Group.Name, b.Group.Name) })
 
 	m := c.monitor
 	m.mu.Lock()
@@ -155,7 +165,7 @@ func (c *cluster) succeeded(p plan, snapshot *lag.Snapshot, started time.Time) {
 	c.judge(p, alert.Sweep{Errors: snapshot.Errors, Groups: seen.groups})
 	m.dispatcher.Beat()
 	m.archive.add(batch{
-		sweeps: []sweepRecord{{c.name, snapshot.Time, max(p.config.Interval, c.took), reports}},
+		sweeps: []sweepRecord{newSweepRecord(c.name, snapshot.Time, max(p.config.Interval, c.took), reports)},
 		events: inCluster(c.name, seen.events), memories: seen.worthSaving,
 	})
 	m.warnOfIdleEntries()
@@ -206,6 +216,6 @@ func (m *Monitor) warnOfIdleEntries() {
 	}
 	m.checkedEntries = true
 	if idle := m.config.IdleEntries(names); len(idle) > 0 {
-		m.log.Warn("entries under groups match no group just now: check their spelling", "entries", idle)
+		m.log.Warn("group names or patterns in the config match no group just now: check their spelling", "entries", idle)
 	}
 }

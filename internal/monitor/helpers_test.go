@@ -87,10 +87,10 @@ func (w *world) reload(text string) {
 	synctest.Wait()
 }
 
-// after switches a cluster to a script, and lets time pass.
-func (w *world) after(d time.Duration, cluster string, s script) {
+// after switches cluster eu to a script, and lets time pass.
+func (w *world) after(d time.Duration, s script) {
 	w.mu.Lock()
-	w.scripts[cluster] = s
+	w.scripts["eu"] = s
 	w.mu.Unlock()
 	pass(d)
 }

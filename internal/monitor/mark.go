@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -47,15 +48,24 @@ func (m *Monitor) Mark(ctx context.Context, mark Mark) ([]Marked, error) {
 	}
 	m.mu.Unlock()
 
-	var marked []Marked
 	pattern := cmp.Or(mark.Group, "*")
-	for _, c := range clusters {
-		marked = append(marked, inCluster(c.name, c.tracker.mark(lag.Select(pattern), mark.Time, mark.Text))...)
+	marked, live, historyErr := m.costFromHistory(ctx, clusters, lag.Select(pattern), mark)
+	if historyErr != nil {
+		return nil, refuse(ErrUnavailable, "nothing was marked, as the cost of so early a deploy must come from the history: %v", historyErr)
 	}
+	m.archive.add(batch{events: marked})
+	for c, groups := range live {
+		c.tracker.mark(groups, mark, func(events []diagnose.Event) {
+			placed := inCluster(c.name, events)
+			marked = append(marked, placed...)
+			m.archive.add(batch{events: placed})
+		})
+	}
+	slices.SortFunc(marked, func(a, b Marked) int { return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group)) })
 	if len(marked) == 0 {
 		return nil, cmp.Or(err, refuse(ErrNotFound, "no watched group matches %q, so nothing was marked", pattern))
 	}
-	if err := m.archive.save(ctx, batch{events: marked, memories: true}); err != nil {
+	if err := m.archive.save(ctx, batch{memories: true}); err != nil {
 		return nil, refuse(ErrUnavailable, "the marker is only in memory until the history recovers; do not send it again: %v", err)
 	}
 	return marked, nil

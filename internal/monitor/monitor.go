@@ -165,7 +165,8 @@ func (m *Monitor) announce(result alert.Result) {
 		if a.State == alert.Resolved {
 			level = slog.LevelInfo
 		}
-		m.log.Log(m.ctx, level, "alert "+string(a.State), "cluster", a.Cluster, "group", a.Group, "id", a.ID, "muted", a.Muted, "summary", a.Summary)
+		m.log.Log(m.ctx, level, "alert "+string(a.State), "cluster", a.Cluster, "group", a.Group, "id", a.ID,
+			"severity", a.Severity, "muted", a.Muted, "summary", a.Summary)
 	}
 	if len(result.Changed) > 0 {
 		m.hasFired = true

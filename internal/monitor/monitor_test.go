@@ -27,7 +27,7 @@ func wantUnknown(t *testing.T, c ClusterView, reason string) {
 func TestAHungSweepPagesAndHoldsUpNoOtherCluster(t *testing.T) {
 	simulate(t, twoClusters, func(w *world) {
 		w.restart()
-		w.after(25*time.Second, "eu", hung)
+		w.after(25*time.Second, hung)
 		if !w.View().Clusters[0].Fresh {
 			w.t.Error("a sweep that is only slow is taken for a failure")
 		}
@@ -41,9 +41,20 @@ func TestAHungSweepPagesAndHoldsUpNoOtherCluster(t *testing.T) {
 			w.t.Errorf("got %+v", a)
 		}
 
-		w.after(longestSweep, "eu", late(0, "shipping"))
+		w.after(longestSweep, late(0, "shipping"))
 		w.wantFiring()
 		w.wantLogged(1, "cannot measure the cluster")
+	})
+}
+
+func TestASlowRetryDoesNotHideWhyTheClusterIsDown(t *testing.T) {
+	simulate(t, twoClusters, func(w *world) {
+		w.restart()
+		w.after(10*time.Second, down)
+		w.after(2*time.Minute, hung)
+		if a := w.wantFiring("eu/")[0]; !strings.Contains(a.Summary, "no broker answers") {
+			w.t.Errorf("got %q", a.Summary)
+		}
 	})
 }
 
@@ -75,9 +86,9 @@ func TestTheViewGoesStaleEvenIfTheLoopIsStuck(t *testing.T) {
 func TestOnlyADeletedGroupIsForgotten(t *testing.T) {
 	simulate(t, twoClusters, func(w *world) {
 		watchedAfter := func(absence script) float64 {
-			w.after(time.Minute, "eu", late(0, "other", "shipping"))
-			w.after(20*time.Second, "eu", absence)
-			w.after(10*time.Second, "eu", late(0, "shipping", "other"))
+			w.after(time.Minute, late(0, "other", "shipping"))
+			w.after(20*time.Second, absence)
+			w.after(10*time.Second, late(0, "shipping", "other"))
 			return w.View().Clusters[0].Groups[1].Report.WatchedSeconds
 		}
 		w.restart()
@@ -103,7 +114,7 @@ func TestReloadKeepsTheClustersThatStay(t *testing.T) {
 			w.t.Errorf("after a bad reload: %+v", view)
 		}
 
-		w.reload("clusters: [{name: eu, brokers: unused}]\ngroups: {shipping: 2m, shiping: 1m}\nhistory: {retention: 1d}")
+		w.reload("clusters: [{name: eu, brokers: unused}]\ngroups: {shipping: 2m, shippnig: 1m}\nhistory: {retention: 1d}")
 		view := w.View()
 		if report := view.Clusters[0].Groups[0].Report; view.ConfigError != "" || len(view.Clusters) != 1 || report.LimitSeconds != 120 || report.WatchedSeconds != 125 {
 			w.t.Errorf("after a good reload: %+v %+v", view, report)
@@ -116,7 +127,7 @@ func TestReloadKeepsTheClustersThatStay(t *testing.T) {
 		}
 		pass(time.Minute)
 		w.wantLogged(1, `needs a restart" setting=history.retention`)
-		w.wantLogged(1, "entries=[shiping]")
+		w.wantLogged(1, "entries=[shippnig]")
 
 		w.reload(twoClusters)
 		if us := w.View().Clusters[1]; !us.Fresh || us.Sweeps != 1 {
@@ -130,7 +141,7 @@ func TestMutes(t *testing.T) {
 		w.restart()
 		ctx, soon := w.t.Context(), time.Now().Add(5*time.Minute)
 		mute := must(w.AddMute(ctx, alert.Mute{Group: "ship*", Reason: "planned", Until: soon}))
-		w.after(2*time.Minute, "eu", late(600, "shipping"))
+		w.after(2*time.Minute, late(600, "shipping"))
 		if !w.wantFiring("eu/shipping")[0].Muted {
 			w.t.Error("the alert is not muted")
 		}
@@ -175,10 +186,10 @@ func TestAMarkGetsItsCostAcrossARestart(t *testing.T) {
 		wantRefusals(w.t, ErrUnavailable, mark(Mark{Text: "v2", Group: "billing"}))
 
 		check(w.t, mark(Mark{Text: "v2", Group: "ship*"}))
-		w.after(20*time.Second, "eu", late(10, "shipping"))
+		w.after(20*time.Second, late(10, "shipping"))
 		pass(5 * time.Second)
 		w.restart()
-		w.after(10*time.Second, "eu", late(0, "shipping"))
+		w.after(10*time.Second, late(0, "shipping"))
 		events := must(must(w.History()).Events(w.t.Context(), history.Filter{}, diagnose.Deployed)).Events
 		if len(events) != 1 || events[0].Group != "shipping" || *events[0].Cost.PeakLagSeconds != 10 || *events[0].Cost.RecoverSeconds != 35 {
 			w.t.Errorf("got %+v", events)

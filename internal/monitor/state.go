@@ -57,19 +57,26 @@ func (m *Monitor) currentClusters() map[string]*cluster {
 }
 
 // restore takes up what an earlier run saved. Damaged state is dropped: a page repeated is better than no monitor.
-func (m *Monitor) restore(savedIncidents, savedMemories []byte) error {
-	for _, saved := range [][]byte{savedIncidents, savedMemories} {
+func (m *Monitor) restore(left leftovers) error {
+	for _, saved := range [][]byte{left.incidents, left.memories} {
 		var header struct{ Version int }
 		if json.Unmarshal(saved, &header) == nil && header.Version > stateVersion {
 			return fmt.Errorf("the state in %s was %w: upgrade, or give another --data-dir", m.archive.dir, history.ErrNewer)
 		}
 	}
-	if err := m.restoreMemories(savedMemories); err != nil {
+	if err := m.restoreMemories(left.memories); err != nil {
 		m.log.Error("what was known of the groups is damaged, and is dropped", "error", err)
 	}
-	if err := m.restoreIncidents(savedIncidents); err != nil {
+	for name, c := range m.currentClusters() {
+		c.tracker.remind(name, left.findings)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err := m.restoreIncidents(left.incidents); err != nil {
 		m.log.Error("the saved alerts and mutes are damaged, and are dropped", "error", err)
 	}
+	m.abandon(left.firing)
+	m.endRemovedClusters()
 	return nil
 }
 
@@ -104,26 +111,26 @@ func (m *Monitor) restoreIncidents(saved []byte) error {
 	if err := json.Unmarshal(saved, &state); err != nil {
 		return err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	m.mutes = slices.Concat(state.Mutes, m.mutes)
 	if m.hasFired {
-		m.abandon(state.Alerts.Alerts())
 		return nil
 	}
 	if err := m.dispatcher.Import(state.Deliveries); err != nil {
 		return err
 	}
 	m.engine = state.Alerts
-	m.endRemovedClusters()
 	return nil
 }
 
-// abandon closes, in the history, the incidents of an earlier run that this one has since paged without.
-func (m *Monitor) abandon(alerts []alert.Alert) {
-	for _, a := range alerts {
-		if a.State == alert.Firing {
-			m.log.Warn("an incident from before the restart was read too late to take up: close it by hand at its receivers",
+// abandon closes the incidents that the history has as firing and this run has not taken up. They would stay open for ever.
+func (m *Monitor) abandon(firing []alert.Alert) {
+	known := map[string]bool{}
+	for _, a := range m.engine.Alerts() {
+		known[a.ID] = true
+	}
+	for _, a := range firing {
+		if !known[a.ID] {
+			m.log.Warn("an incident from before the restart could not be taken up: close it by hand at its receivers",
 				"cluster", a.Cluster, "group", a.Group, "id", a.ID)
 			m.archive.add(batch{alerts: []alert.Alert{a.End(time.Now(), alert.Unwatched, "The monitor restarted without this incident's state.")}})
 		}

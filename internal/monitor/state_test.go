@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/history"
+	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
 func (w *world) plant(key string, state []byte) {
@@ -32,7 +34,7 @@ func TestStateOfVersion1IsTakenUpWhileTheClusterIsDown(t *testing.T) {
 		if len(view.Mutes) != 1 || view.Mutes[0].Reason != "planned" {
 			w.t.Errorf("got the mutes %+v", view.Mutes)
 		}
-		w.after(10*time.Second, "eu", late(600, "shipping"))
+		w.after(10*time.Second, late(600, "shipping"))
 		if w.View().Clusters[0].Groups[0].Report.Inactive {
 			w.t.Error("the group's last commit is forgotten")
 		}
@@ -71,7 +73,7 @@ func TestADiskThatOpensLate(t *testing.T) {
 			simulate(t, twoClusters, func(w *world) {
 				ctx, mute := w.t.Context(), alert.Mute{Group: "other", Reason: "planned", Until: time.Now().Add(time.Hour)}
 				w.restart()
-				w.after(2*time.Minute, "eu", late(600, "shipping"))
+				w.after(2*time.Minute, late(600, "shipping"))
 				old := w.wantFiring("eu/shipping")[0]
 				must(w.AddMute(ctx, mute))
 				w.shutDown()
@@ -112,9 +114,9 @@ func TestWritesThatFailForAWhileLoseNoAlert(t *testing.T) {
 		db := must(sql.Open("sqlite", filepath.Join(w.dataDir, "history.db")))
 		defer db.Close()
 		must(db.Exec("ALTER TABLE alerts RENAME TO hidden"))
-		w.after(2*time.Minute, "eu", late(600, "shipping"))
+		w.after(2*time.Minute, late(600, "shipping"))
 		w.wantFiring("eu/shipping")
-		w.after(2*time.Minute, "eu", late(0, "shipping"))
+		w.after(2*time.Minute, late(0, "shipping"))
 		if w.View().HistoryError == "" {
 			w.t.Error("the writes that succeed hide those that fail")
 		}
@@ -130,9 +132,10 @@ func TestWritesThatFailForAWhileLoseNoAlert(t *testing.T) {
 
 func TestWhatWaitsForTheDiskIsBounded(t *testing.T) {
 	var waiting batch
+	wide := &diagnose.Report{Partitions: make([]diagnose.Flow, maxPendingSize/20)}
 	one := batch{events: make([]history.Event, 1000), alerts: make([]alert.Alert, 1000)}
 	for i := range 100 {
-		one.sweeps = []sweepRecord{{interval: time.Duration(i), reports: make([]*diagnose.Report, 999)}}
+		one.sweeps = []sweepRecord{newSweepRecord("eu", time.Time{}, time.Duration(i), []*diagnose.Report{wide})}
 		if dropped := waiting.join(one); dropped != (i >= 20) {
 			t.Fatalf("sweep %d: dropped is %v", i, dropped)
 		}
@@ -140,4 +143,68 @@ func TestWhatWaitsForTheDiskIsBounded(t *testing.T) {
 	if len(waiting.sweeps) != 20 || waiting.sweeps[19].interval != 99 || len(waiting.events) != maxPendingEvents || len(waiting.alerts) != maxPendingAlerts {
 		t.Errorf("%d sweeps, %d events and %d alerts wait", len(waiting.sweeps), len(waiting.events), len(waiting.alerts))
 	}
+}
+
+func TestAnIncidentWhoseStateIsLostIsClosedInTheHistory(t *testing.T) {
+	simulate(t, twoClusters, func(w *world) {
+		w.restart()
+		w.after(2*time.Minute, late(600, "shipping"))
+		w.restart()
+		w.wantLogged(0, "close it by hand")
+		w.shutDown()
+		w.plant(incidentsKey, []byte("damaged"))
+		w.after(0, late(0, "shipping"))
+		w.restart()
+		if past := w.pastAlerts(); len(past) != 1 || past[0].Ending != alert.Unwatched {
+			w.t.Errorf("got %+v", past)
+		}
+		w.wantLogged(1, "close it by hand")
+	})
+}
+
+func TestAGroupThatIsMissingJustAfterARestartIsNotForgotten(t *testing.T) {
+	simulate(t, twoClusters, func(w *world) {
+		w.restart()
+		pass(time.Minute)
+		w.after(0, late(0).with(lag.Error{Message: "groups may be missing"}))
+		w.restart()
+		if groups := w.View().Clusters[0].Groups; len(groups) != 1 || groups[0].Report.Status != diagnose.Unknown || groups[0].Report.Reason != "groups may be missing" {
+			w.t.Errorf("a group that an error hides shows as %+v", groups)
+		}
+		w.after(30*time.Second, late(0))
+		_, err := w.Mark(w.t.Context(), Mark{Text: "v2", Group: "shipping"})
+		wantRefusals(w.t, ErrNotFound, err)
+		w.after(10*time.Second, late(600, "shipping"))
+		if w.View().Clusters[0].Groups[0].Report.Inactive {
+			w.t.Error("the group's last commit is forgotten")
+		}
+
+		w.after(goneGrace+time.Minute, late(0, "other"))
+		if kept := w.currentClusters()["eu"].tracker.memories(); len(kept) != 1 {
+			w.t.Errorf("a deleted group is kept: %+v", kept)
+		}
+	})
+}
+
+func TestACauseThatARestartHidesIsStillTold(t *testing.T) {
+	simulate(t, twoClusters, func(w *world) {
+		wantTold := func(cause, text bool) {
+			w.t.Helper()
+			told := strings.Join(w.View().Clusters[0].Groups[0].Report.TooShortToTell, " ")
+			if strings.Contains(told, "still offset_reset") != cause || strings.Contains(told, "orders/0") != text {
+				w.t.Errorf("want the cause %v and its text %v, got %q", cause, text, told)
+			}
+		}
+		w.restart()
+		pass(time.Minute)
+		w.after(time.Minute, late(600, "shipping"))
+		wantTold(false, false)
+		w.restart()
+		pass(time.Minute)
+		wantTold(true, true)
+		w.reload(twoClusters + "redact_keys: true")
+		wantTold(true, false)
+		w.after(time.Minute, late(0, "shipping"))
+		wantTold(false, false)
+	})
 }

@@ -12,8 +12,12 @@ import (
 	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
-// longestAbsence bounds the memory spent on short-lived groups in a cluster whose errors never stop.
-const longestAbsence = 24 * time.Hour
+const (
+	// longestAbsence bounds the memory spent on short-lived groups in a cluster whose errors never stop.
+	longestAbsence = 24 * time.Hour
+	// goneGrace is how long the memory of a group that seems deleted is kept: a broker that has just started lists none, without an error.
+	goneGrace = 15 * time.Minute
+)
 
 // tracker holds a window for each group of one cluster. The zero value has none.
 type tracker struct {
@@ -22,15 +26,19 @@ type tracker struct {
 }
 
 type tracked struct {
-	window   *diagnose.Window
-	lastSeen time.Time
-	settings config.Settings
-	config   *config.Config // that the settings are from
+	window       *diagnose.Window
+	since        time.Time // when the window began
+	missingSince time.Time // zero while sweeps list the group
+	gone         bool      // it is missing, and no error explains that
+	earlier      *earlierCause
+	settings     config.Settings
+	config       *config.Config // that the settings are from
 }
 
 // observation is what one snapshot came to.
 type observation struct {
 	groups []alert.Group // in the order of their names
+	hidden []string      // known groups that the snapshot's errors may hide
 	events []diagnose.Event
 	// worthSaving says that a window has learnt something that should not wait for the next periodic save.
 	worthSaving bool
@@ -47,42 +55,74 @@ func (t *tracker) observe(p plan, snapshot *lag.Snapshot) (seen observation) {
 		if g == nil {
 			g, seen.worthSaving = &tracked{window: &diagnose.Window{}}, true
 		}
+		if g.since.IsZero() {
+			g.since = snapshot.Time
+		}
 		if g.config != p.config {
 			g.config, g.settings = p.config, p.config.For(p.Name, measured.Name)
 		}
-		t.groups[measured.Name], g.lastSeen = g, snapshot.Time
+		t.groups[measured.Name], g.missingSince, g.gone = g, time.Time{}, false
 		neverCommitted := g.window.Memory().LastCommit.IsZero()
 		seen.events = append(seen.events, g.window.Observe(snapshot.Time, &measured)...)
 		seen.worthSaving = seen.worthSaving || neverCommitted && !g.window.Memory().LastCommit.IsZero()
-		seen.groups = append(seen.groups, alert.Group{Report: new(g.window.Diagnose(g.settings.Limit)), Measured: &measured, Policy: g.settings.Policy})
+		report := new(g.window.Diagnose(g.settings.Limit))
+		g.earlier = g.earlier.recall(report, p.config.RedactKeys)
+		seen.groups = append(seen.groups, alert.Group{Report: report, Measured: &measured, Policy: g.settings.Policy})
 	}
 	seen.worthSaving = seen.worthSaving || slices.ContainsFunc(seen.events, func(e diagnose.Event) bool { return e.Kind == diagnose.Deployed })
+	seen.hidden = t.keepMissing(before, lag.Select(p.Groups...), snapshot)
+	return seen
+}
 
-	if slices.ContainsFunc(snapshot.Errors, mayHideGroups) {
-		selected := lag.Select(p.Groups...)
-		for name, g := range before {
-			if snapshot.Time.Sub(g.lastSeen) < longestAbsence && selected.Matches(name) {
-				t.groups[name] = g
-			}
+// keepMissing carries over the groups that the snapshot lacks, for a while, and returns those that may still exist.
+func (t *tracker) keepMissing(before map[string]*tracked, selected lag.Selector, snapshot *lag.Snapshot) (hidden []string) {
+	explained := slices.ContainsFunc(snapshot.Errors, mayHideGroups)
+	for name, g := range before {
+		if t.groups[name] != nil || !selected.Matches(name) {
+			continue
+		}
+		g.missingSince = cmp.Or(g.missingSince, snapshot.Time)
+		if !explained && !g.gone {
+			g.window, g.since, g.gone = diagnose.Resume(g.window.Memory()), time.Time{}, true
+		}
+		switch absence := snapshot.Time.Sub(g.missingSince); {
+		case g.gone && absence < goneGrace:
+			t.groups[name] = g
+		case !g.gone && absence < longestAbsence:
+			t.groups[name], hidden = g, append(hidden, name)
 		}
 	}
-	return seen
+	return hidden
 }
 
 func mayHideGroups(e lag.Error) bool { return e.Group == "" && !e.Unmatched }
 
-func (t *tracker) mark(groups lag.Selector, at time.Time, text string) (events []diagnose.Event) {
+// watchedSince gives, for each matching group, when its window began: zero if it has not.
+func (t *tracker) watchedSince(groups lag.Selector) map[string]time.Time {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	since := map[string]time.Time{}
 	for name, g := range t.groups {
-		if groups.Matches(name) {
-			event := g.window.Mark(at, text)
+		if !g.gone && groups.Matches(name) {
+			since[name] = g.since
+		}
+	}
+	return since
+}
+
+// mark calls record under the lock, so that a sweep's version of an event, which has its cost, is recorded after this one.
+func (t *tracker) mark(groups []string, mark Mark, record func([]diagnose.Event)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var events []diagnose.Event
+	for _, name := range groups {
+		if g := t.groups[name]; g != nil {
+			event := g.window.Mark(mark.Time, mark.Text)
 			event.Group = name // a window that was only resumed does not know it
 			events = append(events, event)
 		}
 	}
-	slices.SortFunc(events, func(a, b diagnose.Event) int { return cmp.Compare(a.Group, b.Group) })
-	return events
+	record(events)
 }
 
 func (t *tracker) memories() map[string]diagnose.Memory {
@@ -104,7 +144,7 @@ func (t *tracker) resume(memories map[string]diagnose.Memory) {
 	}
 	for name, memory := range memories {
 		if g := t.groups[name]; g == nil || g.window.Memory().LastCommit.IsZero() && !memory.LastCommit.IsZero() {
-			t.groups[name] = &tracked{window: diagnose.Resume(memory), lastSeen: time.Now()}
+			t.groups[name] = &tracked{window: diagnose.Resume(memory)}
 		}
 	}
 }
