@@ -27,6 +27,7 @@ type Alert struct {
 	Severity diagnose.Severity `json:"severity"`
 	Summary  string            `json:"summary"`
 	// Findings is the latest diagnosis that was made while the incident lasted.
+	// At the end it is again that of the cause which the alert fired or rose with.
 	Findings     []diagnose.Finding `json:"findings"`
 	LagSeconds   *float64           `json:"lag_seconds"`
 	LimitSeconds *float64           `json:"limit_seconds"`

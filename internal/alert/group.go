@@ -67,6 +67,7 @@ func (r *round) advance(g *reading) {
 	}
 	i.Covered = !i.firing() && len(waiting) == 0
 	i.describe(g)
+	i.keepAnnounced(was)
 	switch {
 	case !i.firing() && len(i.TrueSince) == 0:
 		delete(r.book(g), g.name)

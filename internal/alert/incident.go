@@ -19,6 +19,8 @@ type incident struct {
 	TrueSince map[Rule]time.Time `json:"true_since"`
 	// LastTrouble is the last summary that had something measured to tell.
 	LastTrouble string `json:"last_trouble,omitempty"`
+	// Announced is the diagnosis that the alert fired or rose with, once another cause has taken its place.
+	Announced []diagnose.Finding `json:"announced,omitempty"`
 	// Late is the worst partition of the last sweep at which the group was over its limit.
 	Late diagnose.Partition `json:"late,omitzero"`
 	// Active says that the group needed no name in the config to alert.
@@ -71,6 +73,16 @@ func (i *incident) fire(now time.Time, rule Rule, severity diagnose.Severity) {
 		i.Alert.State, i.Alert.FiredAt, i.Alert.Rules, i.Alert.Severity = Firing, now, nil, ""
 	}
 	i.join(rule, severity)
+}
+
+// keepAnnounced sets aside the cause that people were told of. A drain shows causes of its own.
+func (i *incident) keepAnnounced(was Alert) {
+	switch a := &i.Alert; {
+	case was.State != Firing || was.Severity != a.Severity:
+		i.Announced = nil
+	case i.Announced == nil && len(was.Findings) > 0 && was.Findings[0].Cause != a.Findings[0].Cause:
+		i.Announced = was.Findings
+	}
 }
 
 // settled reports whether all has been calm for a time.

@@ -130,9 +130,14 @@ func (r *round) drop(g *reading, ending Ending, summary string) {
 }
 
 func (r *round) end(i *incident, ending Ending, summary string) {
-	if i.firing() {
-		r.changed = append(r.changed, i.Alert.End(r.Now, ending, summary))
+	if !i.firing() {
+		return
 	}
+	a := i.Alert.End(r.Now, ending, summary)
+	if i.Announced != nil {
+		a.Findings = i.Announced
+	}
+	r.changed = append(r.changed, a)
 }
 
 // publish applies the mutes, and lists a firing alert if it differs from what it was.

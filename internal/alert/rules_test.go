@@ -75,11 +75,23 @@ func TestRulesJoinOneIncidentWhoseSeverityOnlyRises(t *testing.T) {
 	s.see(5*minute, group("a", retentionIn(60), finding(diagnose.RetentionRisk, diagnose.Warning))).
 		want("a critical [over_limit retention_forecast limit_forecast]")
 	s.see(2*minute, group("a")).want("a recovered").says("a has recovered: it is 3s behind (limit 2m).")
-	if s.last.ID != id || s.last.Findings[0].Cause != diagnose.RetentionRisk {
-		t.Errorf("got %+v, want id %s and the latest diagnosis", s.last, id)
+	if s.last.ID != id || s.last.Findings[0].Cause != diagnose.StuckPartition {
+		t.Errorf("got %+v, want id %s and the cause that paged", s.last, id)
 	}
 	if s.see(2*minute, group("a", stuck)).want("a critical [over_limit]"); s.last.ID == id {
 		t.Error("a new incident has the old id")
+	}
+}
+
+func TestTheEndNamesTheCauseThatPaged(t *testing.T) {
+	stopped := all(lagging(500), notGaining, finding(diagnose.NoConsumers, diagnose.Critical))
+	s := newStory(t).see(2*minute, group("a", sticking)).see(2*minute, group("a", stopped)).see(2*minute, group("a", draining))
+	if cause := s.result.Alerts[0].Findings[0].Cause; cause != diagnose.SlowConsumers {
+		t.Errorf("while it lasts the cause is %s, not the latest", cause)
+	}
+	s.restart().see(2*minute, group("a")).want("a warning [limit_forecast]", "a critical [over_limit limit_forecast]", "a recovered")
+	if cause := s.last.Findings[0].Cause; cause != diagnose.NoConsumers {
+		t.Errorf("got %s", cause)
 	}
 }
 

@@ -118,7 +118,7 @@ func (m *mailbox) next(now time.Time, externalURL string) (notices []notice, due
 		}
 	}
 	slices.SortStableFunc(news, func(a, b *delivery) int { return a.failedAt.Compare(b.failedAt) })
-	ready := append(news, refreshes...)
+	ready := slices.Concat(news, refreshes)
 	for _, v := range ready[:min(len(ready), p.batch)] {
 		a := v.Firing
 		if !v.hasNews() && v.End != nil {
