@@ -28,39 +28,39 @@ func (h *handler) why(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	body := whyBody{Cluster: g.cluster.Name, Report: *g.Report, Events: []history.Event{}}
+	body := whyBody{Cluster: g.cluster.Name, Report: *g.Report}
 	body.Findings, body.TooShortToTell, body.Partitions = list(body.Findings), list(body.TooShortToTell), list(body.Partitions)
 
 	ctx, cancel := context.WithTimeout(r.Context(), eventsPatience)
 	defer cancel()
-	filter := history.Filter{Cluster: g.cluster.Name, Group: g.Group.Name, Limit: latestEvents}
-	if latest, err := ask(ctx, h, notableEvents, filter); err != nil {
+	events, err := h.notableEvents(ctx, g)
+	if body.Events = list(events); err != nil {
 		body.EventsError = err.Error()
-	} else {
-		body.Events = latest.Events
 	}
 	return body, nil
 }
 
 // notableEvents adds the latest deploy and offset reset, which the joins and departures around them may have pushed out.
-func notableEvents(store *history.Store, ctx context.Context, filter history.Filter) (*history.EventList, error) {
-	latest, err := store.Events(ctx, filter)
-	if err != nil || !latest.Truncated {
-		return latest, err
+func (h *handler) notableEvents(ctx context.Context, g located) ([]history.Event, error) {
+	filter := history.Filter{Cluster: g.cluster.Name, Group: g.Group.Name, Limit: latestEvents}
+	latest, err := ask(ctx, h, eventsOf(), filter)
+	if err != nil {
+		return nil, err
 	}
+	events := latest.Events
 	filter.Limit = 1
 	for _, kind := range []diagnose.EventKind{diagnose.Deployed, diagnose.OffsetsReset} {
-		if slices.ContainsFunc(latest.Events, func(e history.Event) bool { return e.Kind == kind }) {
+		if !latest.Truncated || slices.ContainsFunc(events, func(e history.Event) bool { return e.Kind == kind }) {
 			continue
 		}
-		earlier, err := store.Events(ctx, filter, kind)
+		earlier, err := ask(ctx, h, eventsOf(kind), filter)
 		if err != nil {
 			return nil, err
 		}
-		latest.Events = append(latest.Events, earlier.Events...)
+		events = append(events, earlier.Events...)
 	}
-	slices.SortStableFunc(latest.Events, func(a, b history.Event) int { return b.Time.Compare(a.Time) })
-	return latest, nil
+	slices.SortStableFunc(events, func(a, b history.Event) int { return b.Time.Compare(a.Time) })
+	return events, nil
 }
 
 type lagBody struct {

@@ -50,7 +50,7 @@ func writeGroups(e *exposition, view *monitor.View) {
 		func(g group) value { return known(g.Report.LimitSeconds) })
 	each("keepup_group_complete", "0 when the lag of some partition is unknown, so that the group's may be worse than shown.",
 		func(g group) value { return truth(g.Report.Complete) })
-	each("keepup_group_inactive", "1 when the group has no members and was never seen to commit.",
+	each("keepup_group_inactive", "1 when the group was never seen to have members or to commit.",
 		func(g group) value { return truth(g.Report.Inactive) })
 	each("keepup_group_input_offsets_per_second", "The rate at which offsets arrive.",
 		func(g group) value { return ifKnown(g.Report.InputRate) })

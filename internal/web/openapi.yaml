@@ -351,7 +351,7 @@ components:
         limit_seconds: {type: number}
         complete: {type: boolean, description: Every partition's lag is known.}
         reason: {type: string, description: Why it is not complete.}
-        inactive: {type: boolean, description: It has no members and was never seen to commit.}
+        inactive: {type: boolean, description: It was never seen to have members or to commit.}
         input_rate: {type: number, nullable: true, description: Offsets a second.}
         consume_rate: {type: number, nullable: true, description: Offsets a second.}
         trend: {$ref: "#/components/schemas/Trend"}

@@ -4,6 +4,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -14,7 +15,9 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/keepup-kafka/keepup/internal/alert"
 	"github.com/keepup-kafka/keepup/internal/diagnose"
+	"github.com/keepup-kafka/keepup/internal/history"
 )
 
 // contract is openapi.yaml with every object closed, so that a field which it does not document fails a test.
@@ -97,5 +100,44 @@ func TestEveryObjectInTheContractIsClosed(t *testing.T) {
 	})
 	if objects := strings.Count(openAPI, "properties:"); objects != len(closed) {
 		t.Errorf("%d objects, of which %d are closed: give each a name under components", objects, len(closed))
+	}
+}
+
+// An answer shows only the fields that its test happened to set, so the types are held to the contract too.
+func TestOpenAPIHasEveryFieldOfTheTypes(t *testing.T) {
+	spec, err := contract()
+	check(t, err)
+	for name, body := range map[string]any{
+		"ServerStatus": statusBody{}, "GroupList": groupsBody{}, "Report": whyBody{}, "GroupLag": lagBody{}, "Mute": alert.Mute{},
+		"Series": history.Series{}, "Sparklines": history.Sparklines{},
+		"EventList": history.EventList{}, "FindingList": history.FindingList{}, "AlertList": history.AlertList{},
+	} {
+		compareFields(t, name, reflect.TypeOf(body), spec.Components.Schemas[name].Value)
+	}
+}
+
+func compareFields(t *testing.T, path string, typ reflect.Type, schema *openapi3.Schema) {
+	switch {
+	case typ.Kind() == reflect.Pointer:
+		compareFields(t, path, typ.Elem(), schema)
+	case typ.Kind() == reflect.Slice:
+		compareFields(t, path, typ.Elem(), schema.Items.Value)
+	case typ.Kind() == reflect.Struct:
+		left := maps.Clone(schema.Properties)
+		for _, field := range reflect.VisibleFields(typ) {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if name == "" || name == "-" || name == "detail" { // the handler takes out the details
+				continue
+			}
+			if property := schema.Properties[name]; property == nil {
+				t.Errorf("%s.%s is not documented", path, name)
+			} else {
+				compareFields(t, path+"."+name, field.Type, property.Value)
+			}
+			delete(left, name)
+		}
+		for name := range left {
+			t.Errorf("%s.%s is documented, and never served", path, name)
+		}
 	}
 }
