@@ -83,6 +83,16 @@ func TestTheViewGoesStaleEvenIfTheLoopIsStuck(t *testing.T) {
 	})
 }
 
+func TestAnInactiveGroupStaysSoWhileItsClusterIsDown(t *testing.T) {
+	simulate(t, twoClusters, func(w *world) {
+		w.restart()
+		w.after(10*time.Second, down)
+		if c := w.View().Clusters[0]; c.Fresh || !c.Groups[0].Report.Inactive {
+			w.t.Errorf("got %+v", c.Groups[0].Report)
+		}
+	})
+}
+
 func TestOnlyADeletedGroupIsForgotten(t *testing.T) {
 	simulate(t, twoClusters, func(w *world) {
 		watchedAfter := func(absence script) float64 {

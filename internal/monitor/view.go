@@ -93,7 +93,8 @@ func (g GroupView) unknown(now time.Time, reason string) GroupView {
 		Group: &lag.Group{Name: g.Group.Name, Type: g.Group.Type, Reason: reason, Partitions: []lag.Partition{}},
 		Report: &diagnose.Report{
 			Group: g.Group.Name, Time: now.UTC(), Status: diagnose.Unknown, LimitSeconds: g.Report.LimitSeconds, Reason: reason,
-			Trend: diagnose.TrendUnknown, Findings: []diagnose.Finding{}, TooShortToTell: []string{}, Partitions: []diagnose.Flow{},
+			Inactive: g.Report.Inactive, Trend: diagnose.TrendUnknown,
+			Findings: []diagnose.Finding{}, TooShortToTell: []string{}, Partitions: []diagnose.Flow{},
 		},
 	}
 }
