@@ -68,6 +68,39 @@ func TestRequestsGrowWithBrokersAloneAndOnlyRead(t *testing.T) {
 	}
 }
 
+func TestDetailsOfManyGroupsShareTheirRequests(t *testing.T) {
+	kafka, prefix := testbed.Kafka(t), testbed.Name("many")
+	names := make([]string, 20)
+	var letters, held []*kgo.Record
+	for i := range names {
+		names[i] = fmt.Sprint(prefix, "-", i)
+		kafka.CreateTopic(names[i], 1)
+		kafka.CreateTopic(names[i]+"-dlt", 1)
+		kafka.Commit(names[i], names[i], 0)
+		letters, held = append(letters, deadLetters(names[i], names[i], 2)...), append(held, records(names[i], 0, 1, ago(0))...)
+	}
+	kafka.Begin(held...)
+	probe := monitor(t, kafka, prefix+"*")
+	probe.sweep()
+	kafka.Produce(letters...)
+	s := probe.sweep()
+	for _, name := range names {
+		s.expectDeadLetters(name, lag.DeadLetters{Topic: name + "-dlt", Own: 2, TopError: noOrder})
+		if d := s.partition(name, name, 0).Detail; d.Transaction == nil || d.RetentionSeconds == nil {
+			t.Errorf("got %+v", d)
+		}
+	}
+	perBroker := map[kmsg.Key]int{
+		kmsg.ListGroups: 2, kmsg.DescribeGroups: 2, kmsg.OffsetFetch: 2, kmsg.ListOffsets: 9, kmsg.Fetch: 2,
+		kmsg.DescribeConfigs: 1, kmsg.DescribeProducers: 1, kmsg.ListTransactions: 1,
+	}
+	for key, count := range probe.sent() {
+		if key != kmsg.ApiVersions && key != kmsg.Metadata && count > perBroker[key]*len(kafka.Brokers) {
+			t.Errorf("two sweeps sent %d %s requests to %d brokers", count, key.Name(), len(kafka.Brokers))
+		}
+	}
+}
+
 func TestNamingWhatDoesNotExistCreatesNothing(t *testing.T) {
 	kafka := testbed.Fake(t, kfake.AllowAutoTopicCreation())
 	probe := newProbe(t, kafka.Client, collect.Options{Groups: lag.Select("no-group"), Topics: lag.Select("no-topic")})
