@@ -159,7 +159,7 @@ func (e *exam) assess(p *part) {
 		return
 	}
 	p.frozen = min(e.now-p.stillSince, p.lag)
-	p.overdue = e.late(p, p.frozen)
+	p.overdue = e.late(p, min(p.frozen, e.now-p.stillSince-p.unseenFor))
 	p.lagging = p.overdue || p.delay > trailingBy || p.lag > e.limit
 }
 

@@ -3,6 +3,7 @@ package diagnose_test
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -209,4 +210,39 @@ func TestAnyHistoryGivesASoundReport(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAFastStartAfterAStopIsNoResetAndNothingIsStuck(t *testing.T) {
+	for _, capacity := range []float64{100, 1000, 3000, 10000} {
+		m := newModel(t, 4, 1)
+		m.sweepEvery, m.commitEvery = 2, 3
+		m.run(120)
+		m.leave(0)
+		m.run(280)
+		m.join("worker-0", capacity)
+		m.reports = nil
+		m.run(300)
+		for _, r := range m.reports {
+			if slices.ContainsFunc(faults(r), func(cause diagnose.Cause) bool { return cause != diagnose.SlowConsumers }) {
+				t.Fatalf("capacity %v, at %s: %+v", capacity, r.Time.Sub(epoch), r.Findings)
+			}
+		}
+	}
+}
+
+func TestAnOutageOfTheBrokersIsNotBlamedOnTheMembers(t *testing.T) {
+	for _, sweepsHang := range []bool{false, true} {
+		m := newModel(t, 4, 2)
+		m.sweepEvery = 2
+		m.run(120)
+		m.state, m.edit = "Down", func(g *lag.Group) { *g = lag.Group{Name: g.Name, Reason: "no answer"} }
+		if sweepsHang {
+			m.sweepEvery = 1e6
+		}
+		m.run(59)
+		m.state, m.edit, m.sweepEvery = "Stable", nil, 2
+		m.setCapacity(1e4)
+		m.run(60)
+		m.expectNeverAFault()
+	}
 }

@@ -41,12 +41,12 @@ func (t *track) observeJump(w *Window, p *lag.Partition, commit int64) bool {
 	if noteOf(p) != nil || w.group.Type == lag.Share || commit-t.commit < leastLeap || t.startedOver(w, p) {
 		return false
 	}
-	unattended := w.roster.emptySince != 0 && w.roster.emptySince <= last.at
+	unattended := w.roster.emptySince != 0 && w.roster.emptySince <= last.at && w.group.Detail != nil && !w.missed(t)
 	switch {
 	case unattended && w.roster.everJoined && w.roster.longestAbsence == 0 && w.roster.emptySince < last.at && t.lag > trailingBy:
 	case unattended && !w.roster.everJoined && !t.hasMoved():
 		found.mayBeJobRun = true
-	case t.behindSince != 0 && t.moves[1] != 0 && valueOr(p.LagSeconds, 0) < t.lag/2 && w.outran(t):
+	case t.behindSince != 0 && t.moves[1] >= t.behindSince && valueOr(p.LagSeconds, 0) < t.lag/2 && w.outran(t):
 	default:
 		return false
 	}
@@ -59,7 +59,7 @@ func (w *Window) outran(of *track) bool {
 	var advance, pace float64
 	for _, t := range w.current {
 		if t.owner == of.owner && len(t.samples) > 0 {
-			from, to := w.before-minute, w.before-1
+			from, to := max(w.before-minute, of.behindSince), w.before-1
 			advance, pace = advance+float64(t.advance), pace+max(t.samples.consumeRate(from, to), t.samples.inputRate(from, to))
 		}
 	}

@@ -48,7 +48,7 @@ func (e *exam) frozenUnderOwner(p *part) bool {
 		return false
 	}
 	settled := max(p.ownedSince, e.roster.pausedAt)
-	return settled <= e.first || e.late(p, min(p.frozen, e.now-settled)) || p.owners > 1 && e.late(p, p.frozen/3)
+	return settled <= e.first || e.late(p, min(p.frozen, e.now-settled)) || p.owners > 1 && e.late(p, (p.frozen-p.unseenFor-p.unownedFor)/3)
 }
 
 // passedOver tells a stuck partition from one that waits its turn: a busy consumer

@@ -24,6 +24,8 @@ type track struct {
 	moves      [3]float64 // the last sweeps at which the commit had moved, the latest first; 0 for none
 	stillSince float64    // the first sweep that showed this commit
 	endThen    int64      // the log's end at that sweep
+	// Of the time since then, how long it could not be measured, as in an outage that stops members too, and how long it had no owner.
+	unseenFor, unownedFor float64
 	// waits are the latest times for which the commit was seen to stand still with records waiting, and then moved.
 	waits [4]float64
 	// calmWait is the longest of them as of the last commit that did not trail. A backlog stretches them.
@@ -107,6 +109,11 @@ func (t *track) observe(w *Window, p *lag.Partition) (moved bool) {
 		t.stillSince, t.endThen, t.end, t.done = w.now, *p.End, *p.End, done
 	} else {
 		next = t.samples.last()
+		if w.missed(t) {
+			t.unseenFor += w.now - next.at
+		} else if t.owner == "" {
+			t.unownedFor += w.now - next.at
+		}
 		next.at, next.arrived = w.now, next.arrived+max(0, *p.End-t.end)
 		if w.group.Type == lag.Share {
 			commit = max(commit, t.commit) // the broker counts the lag before we read the end
@@ -143,7 +150,8 @@ const trailingBy = 4
 
 func (t *track) observeMove(w *Window, lagNow float64, end int64) {
 	before := t.samples.last().at
-	wait := min(before-t.stillSince, t.lag)
+	wait := max(0, min(before-t.stillSince-t.unseenFor, t.lag))
+	t.unseenFor, t.unownedFor = 0, 0
 	switch {
 	case t.moves[0] == 0: // the wait began unseen, and how far the lag fell says how long it was
 		t.waits[0] = max(wait, t.lag-lagNow)

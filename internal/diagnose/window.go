@@ -91,6 +91,12 @@ func (w *Window) observePartitions() {
 	}
 }
 
+// missed reports whether sweeps have failed, or been held up, since a partition's last sample.
+func (w *Window) missed(t *track) bool {
+	last, n := t.samples.last().at, len(t.samples)
+	return last < w.before || n > 1 && w.now-last > 2*(last-t.samples[n-2].at)+grace
+}
+
 // behindFor is how long the oldest backlog has lasted.
 func (w *Window) behindFor() (longest float64) {
 	for _, t := range w.current {
