@@ -22,6 +22,10 @@ func (e *exam) overload() {
 	if s == nil {
 		return
 	}
+	if e.now-e.roster.disturbedAt < leastSpan && e.gravity(s.parts) == Info {
+		e.cannotTell("Whether the members keep up: they have only just rebalanced.")
+		return
+	}
 	if s.catchUp != nil { // a backlog that is draining leaves nothing to fix, unless retention gets there first
 		for _, cause := range []Cause{Burst, PartitionCeiling, SlowConsumers} {
 			e.demoted[cause] = RetentionRisk

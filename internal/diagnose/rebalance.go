@@ -90,7 +90,8 @@ func (e *exam) deployRebalance() {
 	began, quiet := r.upheavalSince, e.now-r.disturbedAt
 	left := len(where(r.departures, func(d departure) bool { return d.at >= began && !d.returned }))
 	joined := len(where(r.joins, func(at float64) bool { return at >= began }))
-	stalled := r.rebalancingSince != 0 && e.now-r.rebalancingSince > grace
+	// While members come and go, it may be one short rebalance after another.
+	stalled := r.rebalancingSince != 0 && e.now-max(r.rebalancingSince, r.changedAt) > grace
 	if !stalled && (!e.eager() || left == 0 || joined == 0) || e.members() == 0 && quiet > grace {
 		return
 	}
