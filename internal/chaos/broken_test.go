@@ -21,23 +21,24 @@ import (
 func TestCheckerOnRealConsumers(t *testing.T) {
 	t.Run("the library passes", func(t *testing.T) {
 		t.Parallel()
-		must(t, killInBacklog(t, classicMember).Err())
+		must(t, killInBacklog(t, classicMember, classicMember).Err())
 	})
 	t.Run("committing before the work loses records", func(t *testing.T) {
 		t.Parallel()
-		if report := killInBacklog(t, commitsTooSoon); report.Lost == 0 {
+		if report := killInBacklog(t, commitsTooSoon, classicMember); report.Lost == 0 {
 			t.Errorf("found no loss: %+v", report)
 		}
 	})
 	t.Run("ignoring keys breaks their order", func(t *testing.T) {
 		t.Parallel()
-		if report := killInBacklog(t, ignoresOrder); report.OutOfOrder == 0 || report.Lost > 0 {
+		// Both members are broken, as the first may die before two records of one key meet.
+		if report := killInBacklog(t, ignoresOrder, ignoresOrder); report.OutOfOrder == 0 || report.Lost > 0 {
 			t.Errorf("want disorder and no loss: %+v", report)
 		}
 	})
 }
 
-func killInBacklog(t *testing.T, p program) chaos.Report {
+func killInBacklog(t *testing.T, first, replacement program) chaos.Report {
 	tr := newTraffic(t, testbed.Fake(t), 1)
 	tr.send(3000, func(random *rand.Rand) byte {
 		if random.IntN(20) == 0 {
@@ -47,8 +48,8 @@ func killInBacklog(t *testing.T, p program) chaos.Report {
 	})
 	source := tr.finish()
 
-	g := newGroup(tr, p)
-	victim := g.start(p)
+	g := newGroup(tr, first)
+	victim := g.start(first)
 	g.await(func(context.Context) error {
 		if !slices.ContainsFunc(g.history(), func(e chaos.Entry) bool { return e.Event == chaos.Succeeded }) {
 			return errors.New("nothing is handled yet")
@@ -56,7 +57,7 @@ func killInBacklog(t *testing.T, p program) chaos.Report {
 		return nil
 	})
 	g.kill(victim)
-	g.start(classicMember)
+	g.start(replacement)
 	g.awaitMembers(g.members)
 	report := g.check(source)
 	t.Logf("%d lost, %d out of order, %d duplicates", report.Lost, report.OutOfOrder, report.Duplicates)
