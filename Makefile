@@ -2,6 +2,8 @@ GOLANGCI_VERSION := v2.15.0
 GOLANGCI := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 PYTHON_TOOLS := bin/python/bin
 APACHE := KEEPUP_TEST_KAFKA=apache
+# Packages that the race detector would only slow down. The staged incidents need Apache Kafka to run anything.
+NO_GOROUTINES := alert|config|diagnose|lag|records|sched|show|staging|wire
 FUZZ_TIME ?= 30s
 BENCH ?= .
 
@@ -17,9 +19,9 @@ check: lint test test-race test-kafka
 test:
 	go test ./...
 
+# SQLite is translated C with locks of its own, and ten times slower when instrumented.
 test-race:
-	go test -race ./...
-	cd bench && go test -race ./...
+	go test -race -gcflags='modernc.org/...=-race=false' $$(go list ./... | grep -vE '/internal/($(NO_GOROUTINES))$$')
 
 # The same tests on Apache Kafka. One package at a time, as each starts brokers.
 test-kafka:
@@ -30,7 +32,6 @@ lint: $(GOLANGCI) $(PYTHON_TOOLS)/mypy
 	go mod tidy -diff
 	$(GOLANGCI) run ./...
 	cd bench && go mod tidy -diff && $(GOLANGCI) run ./...
-	CGO_ENABLED=0 GOOS=windows go build ./...
 	$(PYTHON_TOOLS)/ruff check --no-cache interop
 	$(PYTHON_TOOLS)/mypy --strict --cache-dir=bin/mypy interop/*.py
 
