@@ -2,10 +2,19 @@ GOLANGCI_VERSION := v2.15.0
 GOLANGCI := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 PYTHON_TOOLS := bin/python/bin
 APACHE := KEEPUP_TEST_KAFKA=apache
-# Packages that the race detector would only slow down. The staged incidents need Apache Kafka to run anything.
-NO_GOROUTINES := alert|config|diagnose|lag|records|sched|show|staging|wire
 FUZZ_TIME ?= 30s
 BENCH ?= .
+
+# These start no goroutines and reach no broker, so one plain run of their tests is enough.
+SELF_CONTAINED := alert|config|diagnose|lag|records|sched|show|wire
+packages_except = $$(go list ./... | grep -vE '/internal/($(1))$$')
+# Without Apache Kafka, staging only replays recordings.
+RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging)
+# SQLite is translated C with locks of its own, and several times slower when instrumented.
+RACE := -race -gcflags='modernc.org/...=-race=false'
+# Building from nothing is much of a CI run, and goes faster when the compiler collects less garbage.
+FAST_TOOLS := GOGC=400
+compile = $(FAST_TOOLS) go list -export -deps -test $(1) >/dev/null
 
 .PHONY: build check test test-race test-kafka lint fuzz chaos bench
 
@@ -17,21 +26,22 @@ check: lint test test-race test-kafka
 
 # On the embedded broker. Needs only Go.
 test:
+	$(call compile,./...)
 	go test ./...
 
-# SQLite is translated C with locks of its own, and ten times slower when instrumented.
 test-race:
-	go test -race -gcflags='modernc.org/...=-race=false' $$(go list ./... | grep -vE '/internal/($(NO_GOROUTINES))$$')
+	$(call compile,$(RACE) $(RACE_PACKAGES))
+	go test $(RACE) $(RACE_PACKAGES)
 
 # The same tests on Apache Kafka. One package at a time, as each starts brokers.
 test-kafka:
-	$(APACHE) go test -count=1 -p=1 -timeout=20m ./...
+	$(APACHE) go test -count=1 -p=1 -timeout=20m $(call packages_except,$(SELF_CONTAINED))
 	cd bench && $(APACHE) go test -count=1 ./...
 
 lint: $(GOLANGCI) $(PYTHON_TOOLS)/mypy
 	go mod tidy -diff
-	$(GOLANGCI) run ./...
-	cd bench && go mod tidy -diff && $(GOLANGCI) run ./...
+	$(FAST_TOOLS) $(GOLANGCI) run ./...
+	cd bench && go mod tidy -diff && $(FAST_TOOLS) $(GOLANGCI) run ./...
 	$(PYTHON_TOOLS)/ruff check --no-cache interop
 	$(PYTHON_TOOLS)/mypy --strict --cache-dir=bin/mypy interop/*.py
 
@@ -49,7 +59,7 @@ bench:
 	cd bench && $(APACHE) go test -run '^$$' -bench '$(BENCH)' -benchtime=1x -timeout=2h
 
 $(GOLANGCI):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	$(FAST_TOOLS) GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
 $(PYTHON_TOOLS)/mypy:
 	python3 -m venv bin/python
