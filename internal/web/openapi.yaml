@@ -98,7 +98,7 @@ paths:
         - $ref: "#/components/parameters/Cluster"
         - $ref: "#/components/parameters/From"
         - $ref: "#/components/parameters/To"
-        - {name: points, in: query, description: At most so many., schema: {type: integer, minimum: 1, maximum: 10000, default: 720}}
+        - {name: points, in: query, description: At most so many., schema: {type: integer, minimum: 1, maximum: 10000, default: 721}}
         - name: partitions
           in: query
           description: At most so many, the worst by peak lag. Fewer where points times partitions would pass 250,000.

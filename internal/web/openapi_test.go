@@ -141,3 +141,22 @@ func compareFields(t *testing.T, path string, typ reflect.Type, schema *openapi3
 		}
 	}
 }
+
+func TestOpenAPIGivesTheHistorysDefaultsAndLimits(t *testing.T) {
+	spec, err := contract()
+	check(t, err)
+	for _, c := range []struct {
+		route, parameter string
+		fallback, most   float64
+	}{
+		{"series", "points", history.DefaultPoints, history.MaxPoints},
+		{"series", "partitions", history.DefaultPartitions, history.MaxPartitions},
+		{"sparklines", "points", history.DefaultSparklinePoints, history.MaxSparklinePoints},
+		{"events", "limit", history.DefaultLimit, history.MaxLimit},
+	} {
+		schema := spec.Paths.Value("/api/v1/history/"+c.route).Get.Parameters.GetByInAndName(openapi3.ParameterInQuery, c.parameter).Schema.Value
+		if schema.Default != c.fallback || *schema.Max != c.most {
+			t.Errorf("%s of %s is documented as %v up to %v, and is %v up to %v", c.parameter, c.route, schema.Default, *schema.Max, c.fallback, c.most)
+		}
+	}
+}
