@@ -10,8 +10,6 @@ SELF_CONTAINED := alert|config|diagnose|lag|records|sched|show|wire
 packages_except = $$(go list ./... | grep -vE '/internal/($(1))$$')
 # Without Apache Kafka, staging only replays recordings.
 RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging)
-# SQLite is translated C with locks of its own, and several times slower when instrumented.
-RACE := -race -gcflags='modernc.org/...=-race=false'
 # Building from nothing is much of a CI run, and goes faster when the compiler collects less garbage.
 FAST_TOOLS := GOGC=400
 compile = $(FAST_TOOLS) go list -export -deps -test $(1) >/dev/null
@@ -30,8 +28,8 @@ test:
 	go test ./...
 
 test-race:
-	$(call compile,$(RACE) $(RACE_PACKAGES))
-	go test $(RACE) $(RACE_PACKAGES)
+	$(call compile,-race $(RACE_PACKAGES))
+	go test -race $(RACE_PACKAGES)
 
 # The same tests on Apache Kafka. One package at a time, as each starts brokers.
 test-kafka:
