@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/keepup-kafka/keepup/internal/config"
 	"github.com/keepup-kafka/keepup/internal/monitor"
@@ -60,11 +61,15 @@ file give is an error. The log goes to stderr, as JSON with --json.`,
 	flags.StringVar(&c.flags.HeartbeatURL, "heartbeat-url", "", "get this `URL` for as long as sweeps succeed (also KEEPUP_HEARTBEAT_URL)")
 	flags.StringVar(&c.flags.ExternalURL, "external-url", "", "the `URL` at which people reach this server")
 
-	flags.StringVar(&c.web.Listen, "listen", web.DefaultListen, "the `host:port` to serve on; port 0 takes a free one")
-	flags.StringVar(&c.web.WebConfigFile, "web-config-file", "", "a Prometheus web config `file`, for TLS and basic auth")
-	flags.BoolVar(&c.web.AllowUnauthenticated, "allow-unauthenticated", false, "listen beyond this machine with no authentication")
+	listenFlags(flags, &c.web)
 	flags.StringSliceVar(&c.web.CompatMetrics, "compat-metrics", nil, "add the series of another `exporter`: "+web.KafkaExporter+", "+web.KafkaLagExporter)
 	return cmd
+}
+
+func listenFlags(flags *pflag.FlagSet, options *web.Options) {
+	flags.StringVar(&options.Listen, "listen", web.DefaultListen, "the `host:port` to serve on; port 0 takes a free one")
+	flags.StringVar(&options.WebConfigFile, "web-config-file", "", "a Prometheus web config `file`, for TLS and basic auth")
+	flags.BoolVar(&options.AllowUnauthenticated, "allow-unauthenticated", false, "listen beyond this machine with no authentication")
 }
 
 func (c *serveCommand) load() (*config.Config, error) { return config.Load(c.flags) }
@@ -78,10 +83,7 @@ func (c *serveCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log := slog.New(slog.NewTextHandler(c.Stderr, nil))
-	if c.json {
-		log = slog.New(slog.NewJSONHandler(c.Stderr, nil))
-	}
+	log := c.logger(slog.LevelInfo)
 	c.web.ExternalURL, c.web.Logger, c.web.Version = settings.Notify.ExternalURL, log, version()
 	if c.check {
 		return c.printCheck(settings)
@@ -90,13 +92,23 @@ func (c *serveCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m, err := monitor.Start(settings, monitor.Options{DataDir: c.dataDir, Logger: log})
+	defer server.Close()
+	return c.serve(ctx, settings, server, hangups, func(*monitor.Monitor) error {
+		log.Info("serving", "url", server.URL(), "data_dir", c.dataDir, "version", version())
+		return nil
+	})
+}
+
+// serve runs the monitor behind the server until ctx ends, and reloads it at each hangup.
+func (c *serveCommand) serve(ctx context.Context, settings *config.Config, server *web.Server, hangups <-chan os.Signal, started func(*monitor.Monitor) error) error {
+	m, err := monitor.Start(settings, monitor.Options{DataDir: c.dataDir, Logger: c.web.Logger})
 	if err != nil {
-		_ = server.Close() // the first error says more
 		return err
 	}
 	defer m.Close()
-	log.Info("serving", "url", server.URL(), "data_dir", c.dataDir, "version", version())
+	if err := started(m); err != nil {
+		return err
+	}
 
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ctx, m) }()
@@ -108,6 +120,14 @@ func (c *serveCommand) run(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+func (a *app) logger(level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if a.json {
+		return slog.New(slog.NewJSONHandler(a.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(a.Stderr, options))
 }
 
 func (c *serveCommand) printCheck(settings *config.Config) error {
