@@ -80,6 +80,19 @@ linters:
               desc: a request never calls Kafka
             - pkg: github.com/keepup-kafka/keepup/internal/collect
               desc: a request never calls Kafka
+        demo: # the monitor must find the demo's faults from the broker alone
+          list-mode: lax
+          files: ["**/internal/demo/*.go", "!$test"]
+          deny:
+            - pkg: github.com/keepup-kafka/keepup/internal
+              desc: the shop knows nothing of the monitor but the names of its causes
+          allow:
+            - github.com/keepup-kafka/keepup/internal/diagnose$
+        not-demo:
+          files: ["$all", "!**/internal/cli/*.go", "!$test"]
+          deny:
+            - pkg: github.com/keepup-kafka/keepup/internal/demo
+              desc: the demo gets no special path through the product
         library: # a program that imports only the root package compiles franz-go and little else
           list-mode: strict
           files: ["${config-path}/*.go", "!$test"]

@@ -25,9 +25,9 @@ func (c *demoCommand) printWelcome(url, broker string) error {
 	url = everyAddress.Replace(url)
 	keepup, server := ownCommand(), show.ShellWord(url)
 	w := demoWelcome{URL: url, Broker: broker, Groups: demo.Groups, Commands: []string{
-		fmt.Sprintf("%s lag -b %s", keepup, broker),
+		fmt.Sprintf("%s lag --limit 30s -b %s", keepup, broker),
 		fmt.Sprintf("%s why %s --server %s", keepup, demo.Shipping, server),
-		fmt.Sprintf("%s peek %s %s -b %s", keepup, demo.Ledger, demo.FirstPoisoned, broker),
+		fmt.Sprintf("%s peek %s %s -b %s", keepup, demo.Ledger, demo.PoisonedPartition, broker),
 		fmt.Sprintf("%s mark 'my first marker' --group %s --server %s", keepup, demo.OrderEmails, server),
 	}}
 	if c.json {

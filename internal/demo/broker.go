@@ -22,9 +22,11 @@ type topic struct {
 	retention  time.Duration
 }
 
-// partitionOf is where the default partitioner sends a key.
+// byKey is the default partitioner's hash. It keeps state only for records without a key.
+var byKey = kgo.StickyKeyPartitioner(nil).ForTopic("")
+
 func (t topic) partitionOf(key string) int {
-	return kgo.StickyKeyPartitioner(nil).ForTopic(t.name).Partition(&kgo.Record{Key: []byte(key)}, t.partitions)
+	return byKey.Partition(&kgo.Record{Key: []byte(key)}, t.partitions)
 }
 
 // Retention bounds the memory. The monitor rightly warns when it is less than an hour from a

@@ -38,7 +38,7 @@ var Groups = []Group{
 	{SearchIndex, "rolling deploys under an eager assignor", diagnose.DeployRebalance, time.Minute},
 	{FraudCheck, "slow calls outlast the poll interval, so members leave and return", diagnose.RebalanceLoop, 2 * time.Minute},
 	{Refunds, "records that cannot succeed go to a dead-letter topic", diagnose.DeadLetters, 2 * time.Minute},
-	{OrderEmails, "healthy, with the sawtooth of a commit every 5s", "", 2 * time.Minute},
+	{OrderEmails, "healthy, with the sawtooth of a commit every 3s", "", 2 * time.Minute},
 }
 
 // MonitorConfig is a config file for keepup serve that watches the shop, at a pace that suits a short visit.

@@ -49,7 +49,7 @@ func (s *Shop) startOrders() error {
 
 	s.startService(service{
 		group: OrderEmails, topic: orders, pollRecords: 100, handle: calling(5 * time.Millisecond),
-		options: []kgo.Opt{kgo.AutoCommitInterval(5 * time.Second)},
+		options: []kgo.Opt{kgo.AutoCommitInterval(3 * time.Second)},
 	}, 2)
 
 	return s.startOnLibrary(ShippingKeepup, "v5.0.0", keepup.Route{Topic: orders.name, Handler: keepup.Each(keepup.JSON, ship)})

@@ -17,7 +17,7 @@ const (
 	calmStart = 6 * time.Second
 
 	poisonLasts, betweenPoisons = 5 * time.Minute, 45 * time.Second
-	firstPoisoned               = 5
+	poisonedNumber              = 5
 	// testCurrency is ISO 4217's code for tests, which the ledger has no rate for.
 	testCurrency = "XTS"
 
@@ -27,8 +27,8 @@ const (
 	fraudPollInterval     = 6 * time.Second
 )
 
-// FirstPoisoned is the partition that the first poison record goes to. Later ones go to others.
-var FirstPoisoned = fmt.Sprintf("%s/%d", payments.name, firstPoisoned)
+// PoisonedPartition gets every poison record, so that a command printed at the start finds the later ones too.
+var PoisonedPartition = fmt.Sprintf("%s/%d", payments.name, poisonedNumber)
 
 type payment struct {
 	ID          string `json:"payment_id"`
@@ -40,11 +40,10 @@ type payment struct {
 // startPayments starts a group that meets poison records, and one that falls into a rebalance loop.
 func (s *Shop) startPayments() error {
 	var poisonNext atomic.Bool
-	poisoned := firstPoisoned
 	s.feeds = append(s.feeds, &feed{topic: payments, lanes: evenLanes(payments, "cus-%d"), rate: around(8), value: func(customer string) any {
 		p := payment{newID("pay"), newID("ord"), 499 + 100*rand.N(180), oneOf("EUR", "EUR", "EUR", "SEK", "PLN")}
-		if payments.partitionOf(customer) == poisoned && poisonNext.Swap(false) {
-			p.Currency, poisoned = testCurrency, (poisoned+3)%payments.partitions
+		if payments.partitionOf(customer) == poisonedNumber && poisonNext.Swap(false) {
+			p.Currency = testCurrency
 		}
 		return p
 	}})

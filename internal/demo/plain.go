@@ -86,8 +86,14 @@ func (v service) consume(ctx context.Context, client *kgo.Client) {
 	leave := sync.OnceFunc(client.CloseAllowingRebalance)
 	defer leave()
 	waiting := map[int32][]*kgo.Record{}
+	var generation int32
 	for ctx.Err() == nil {
-		for record := range client.PollRecords(ctx, v.pollRecords).RecordsAll() {
+		fetches := client.PollRecords(ctx, v.pollRecords)
+		if _, now := client.GroupMetadata(); now != generation {
+			generation = now
+			clear(waiting) // after an eager rebalance, whoever owns them fetches them again
+		}
+		for record := range fetches.RecordsAll() {
 			waiting[record.Partition] = append(waiting[record.Partition], record)
 		}
 		inTime := func() bool { return true }

@@ -16,7 +16,7 @@ const (
 
 	// A sale's tail is long enough to drain the backlog of its peak.
 	salePeakViews, saleTailViews = 11, 2.5
-	salePeakLasts, saleLasts     = 150 * time.Second, 390 * time.Second
+	salePeakLasts, saleLasts     = 150 * time.Second, 7 * time.Minute
 )
 
 // saleProducts go on sale in turn.
