@@ -44,7 +44,7 @@ var (
 
 // startBroker takes a free port on loopback, and keeps everything in memory.
 func startBroker(topics []topic, cleanEvery time.Duration) (*kfake.Cluster, error) {
-	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("keepup-demo"),
+	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.ClusterID("keepup-demo"), kfake.GroupMaxSessionTimeout(sessionTimeout),
 		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": millis(cleanEvery)}))
 	if err != nil {
 		return nil, err

@@ -13,8 +13,12 @@ import (
 	"github.com/keepup-kafka/keepup"
 )
 
-// heartbeatEvery is how soon a member learns of a rebalance.
-const heartbeatEvery = time.Second
+const (
+	// heartbeatEvery is how soon a member learns of a rebalance.
+	heartbeatEvery = time.Second
+	// sessionTimeout outlasts a Ctrl-Z, after which every group would otherwise seem to have been deployed.
+	sessionTimeout = 24 * time.Hour
+)
 
 // service is a group of plain franz-go consumers. Each member handles one record
 // at a time, retries a failure for ever, and tells the monitor nothing.
@@ -63,7 +67,8 @@ func (s *Shop) startService(v service, members int) (stops []context.CancelFunc)
 func (s *Shop) startMember(v service) context.CancelFunc {
 	ctx, stop := context.WithCancel(s.ctx)
 	options := append(s.clientOptions(podName(v.group),
-		kgo.ConsumerGroup(v.group), kgo.ConsumeTopics(v.topic.name), kgo.Balancers(kgo.RangeBalancer()), kgo.HeartbeatInterval(heartbeatEvery),
+		kgo.ConsumerGroup(v.group), kgo.ConsumeTopics(v.topic.name), kgo.Balancers(kgo.RangeBalancer()),
+		kgo.HeartbeatInterval(heartbeatEvery), kgo.SessionTimeout(sessionTimeout),
 		kgo.BlockRebalanceOnPoll(), kgo.AutoCommitMarks(), kgo.AutoCommitInterval(time.Second),
 	), v.options...)
 	s.running.Go(func() {
