@@ -136,6 +136,7 @@ func (e *exam) shortOfCapacity(s *strain) bool {
 		f.Advice = "The group has no members, so this is a job that assigns itself partitions: raise its parallelism, or make it faster."
 	case e.group.Type != lag.Share && (e.members() >= e.mostMembers(e.parts) || !shared):
 		f.Cause = PartitionCeiling
+		delete(f.Evidence, "members_needed") // capped at the partitions, it would read as if there were enough
 		f.Summary = fmt.Sprintf("%s Every busy partition has its own member already.", f.Summary)
 		f.Advice = "More members would sit idle. Handle each partition's keys concurrently, as Keepup's library does, or add partitions, " +
 			"which moves keys and so breaks their order while the backlog drains."

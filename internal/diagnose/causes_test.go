@@ -68,7 +68,11 @@ func TestMembersNeededAllowsForWholePartitions(t *testing.T) {
 		m := newModel(t, 12, c.members)
 		m.setCapacity(c.capacity)
 		r := m.run(120)
-		mentions(t, m.expect(r, c.cause), c.advice)
+		f := m.expect(r, c.cause)
+		mentions(t, f, c.advice)
+		if _, given := f.Evidence["members_needed"]; given == (c.cause == diagnose.PartitionCeiling) {
+			t.Errorf("the evidence of %s is %v", c.cause, f.Evidence)
+		}
 		within(t, "members needed", r.MembersNeeded, c.needed, c.needed)
 		within(t, "input", r.InputRate, 119, 121)
 		within(t, "consumption", r.ConsumeRate, 0.95*c.capacity*float64(c.members), 1.05*c.capacity*float64(c.members))
