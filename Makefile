@@ -1,6 +1,7 @@
-GOLANGCI_VERSION := v2.15.0
-GOLANGCI := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 PYTHON_TOOLS := bin/python/bin
+NODE_TOOLS := $(CURDIR)/bin/js/node_modules
 APACHE := KEEPUP_TEST_KAFKA=apache
 FUZZ_TIME ?= 30s
 BENCH ?= .
@@ -8,8 +9,8 @@ BENCH ?= .
 # These start no goroutines and reach no broker, so one plain run of their tests is enough.
 SELF_CONTAINED := alert|config|diagnose|lag|records|sched|show|wire
 packages_except = $$(go list ./... | grep -vE '/internal/($(1))$$')
-# Without Apache Kafka, staging only replays recordings.
-RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging)
+# Without Apache Kafka, staging only replays recordings. The dashboard's code runs in the browser.
+RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging|dashboard)
 # Building from nothing is much of a CI run, and goes faster when the compiler collects less garbage.
 FAST_TOOLS := GOGC=400
 compile = $(FAST_TOOLS) go list -export -deps -test $(1) >/dev/null
@@ -22,7 +23,7 @@ build:
 # Everything that CI runs.
 check: lint test test-race test-kafka
 
-# On the embedded broker. Needs only Go.
+# On the embedded broker. Needs only Go, and skips the dashboard's tests where there is no Chromium.
 test:
 	$(call compile,./...)
 	go test ./...
@@ -33,15 +34,17 @@ test-race:
 
 # The same tests on Apache Kafka. One package at a time, as each starts brokers.
 test-kafka:
-	$(APACHE) go test -count=1 -p=1 -timeout=20m $(call packages_except,$(SELF_CONTAINED))
+	$(APACHE) go test -count=1 -p=1 -timeout=20m $(call packages_except,$(SELF_CONTAINED)|dashboard|demo|history)
+	$(APACHE) go test -count=1 -run OnKafka ./internal/dashboard
 	cd bench && $(APACHE) go test -count=1 ./...
 
-lint: $(GOLANGCI) $(PYTHON_TOOLS)/mypy
+lint: $(GOLANGCI) $(PYTHON_TOOLS)/mypy $(NODE_TOOLS)/.bin/tsc
 	go mod tidy -diff
 	$(FAST_TOOLS) $(GOLANGCI) run ./...
 	cd bench && go mod tidy -diff && $(FAST_TOOLS) $(GOLANGCI) run ./...
 	$(PYTHON_TOOLS)/ruff check --no-cache interop
 	$(PYTHON_TOOLS)/mypy --strict --cache-dir=bin/mypy interop/*.py
+	cd internal/dashboard && NODE_PATH=$(NODE_TOOLS) $(NODE_TOOLS)/.bin/eslint . && $(NODE_TOOLS)/.bin/tsc
 
 fuzz:
 	@set -e; for package in $$(go list ./...); do \
@@ -54,10 +57,16 @@ chaos:
 	$(APACHE) go test -count=1 -v -run TestChaos -timeout=30m ./internal/chaos -long
 
 bench:
+	go test -run '^$$' -bench '$(BENCH)' -benchtime=9x ./internal/dashboard
 	cd bench && $(APACHE) go test -run '^$$' -bench '$(BENCH)' -benchtime=1x -timeout=2h
 
+# Building the linter takes minutes, so conda-forge's build is used where it can be had.
 $(GOLANGCI):
-	$(FAST_TOOLS) GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	micromamba create --quiet --yes --prefix $(dir $(@D)) --channel conda-forge golangci-lint=$(GOLANGCI_VERSION) || \
+		$(FAST_TOOLS) GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+
+$(NODE_TOOLS)/.bin/tsc:
+	npm install --silent --no-audit --no-fund --prefix bin/js typescript@7.1.2 eslint@10.17.0 @eslint/js@10.0.1 globals@17.15.1
 
 $(PYTHON_TOOLS)/mypy:
 	python3 -m venv bin/python

@@ -39,7 +39,7 @@ func TestTextFromKafkaStaysTextAndFits(t *testing.T) {
 			cluster.Group, cluster.Groups = "", slices.Repeat([]string{text[:20]}, 5000)
 			w.tell(a, cluster)
 			for _, effect := range slack.heard() {
-				if !strings.HasPrefix(effect, "<https://keepup.example/api/v1/") && strings.ContainsAny(effect, "<>\n\x1b") {
+				if !strings.HasPrefix(effect, "<https://keepup.example/") && strings.ContainsAny(effect, "<>\n\x1b") {
 					t.Errorf("Slack acts on %.100q", effect)
 				}
 			}

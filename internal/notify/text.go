@@ -21,11 +21,11 @@ func link(externalURL string, a *alert.Alert) string {
 	if externalURL == "" {
 		return ""
 	}
-	base := strings.TrimRight(externalURL, "/") + "/api/v1/"
+	base := strings.TrimRight(externalURL, "/") + "/"
 	if a.Group == "" {
 		return base + "alerts"
 	}
-	return base + "why?" + url.Values{"cluster": {a.Cluster}, "group": {a.Group}}.Encode()
+	return base + "group?" + url.Values{"cluster": {a.Cluster}, "group": {a.Group}}.Encode()
 }
 
 // diagnosis returns the paragraphs that follow a firing alert's summary.

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/keepup-kafka/keepup/internal/dashboard"
 )
 
 // guard stands behind the toolkit's TLS and basic auth, and keeps out what a browser can be made to send.
@@ -17,7 +19,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "no-referrer")
 		header.Set("Cache-Control", "no-store")
-		header.Add("Content-Security-Policy", "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
+		header.Add("Content-Security-Policy", dashboard.Policy)
 
 		err := s.admit(r)
 		if err == nil && crossOrigin.Check(r) != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/dashboard"
 	"github.com/keepup-kafka/keepup/internal/history"
 	"github.com/keepup-kafka/keepup/internal/monitor"
 )
@@ -26,17 +27,6 @@ type Monitor interface {
 
 //go:embed openapi.yaml
 var openAPI string
-
-const index = `Keepup
-
-/metrics               lag, findings and alerts, for Prometheus
-/api/v1/groups         every group, worst first
-/api/v1/why?group=     one group's diagnosis
-/api/v1/alerts         what is firing
-/api/v1/status         the monitor's own health
-/api/v1/openapi.yaml   the whole API
-/healthz, /readyz      for probes
-`
 
 type handler struct {
 	monitor Monitor
@@ -54,7 +44,6 @@ type route struct {
 func (h *handler) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	return []route{
-		{get, "/", nil, document("text/plain", index)},
 		{get, "/metrics", nil, h.metrics},
 		{get, "/healthz", nil, h.healthz},
 		{get, "/readyz", nil, h.readyz},
@@ -79,7 +68,11 @@ func (h *handler) routes() []route {
 func newHandler(source Monitor, options Options) http.Handler {
 	h := &handler{source, options, newProcessRegistry()}
 	mux, methods := http.NewServeMux(), map[string][]string{}
-	for _, r := range h.routes() {
+	routes := h.routes()
+	for path, serve := range dashboard.Routes() {
+		routes = append(routes, route{http.MethodGet, path, nil, serve})
+	}
+	for _, r := range routes {
 		pattern := r.path
 		if pattern == "/" {
 			pattern = "/{$}"

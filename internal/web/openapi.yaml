@@ -9,13 +9,6 @@ info:
 security: [{}, {basic: []}]
 
 paths:
-  /:
-    get:
-      operationId: index
-      summary: A list of the main routes.
-      responses:
-        "200": {$ref: "#/components/responses/Text"}
-        default: {$ref: "#/components/responses/Error"}
   /metrics:
     get:
       operationId: metrics

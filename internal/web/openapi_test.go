@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/dashboard"
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/history"
 )
@@ -35,6 +36,9 @@ func conform(t testing.TB, request *http.Request, body string, r reply) {
 	path, id := request.URL.Path, ""
 	if rest, ok := strings.CutPrefix(path, "/api/v1/mutes/"); ok {
 		path, id = "/api/v1/mutes/{id}", rest
+	}
+	if dashboard.Routes()[path] != nil && r.status < 400 {
+		return
 	}
 	item := spec.Paths.Value(path)
 	if item == nil || item.GetOperation(request.Method) == nil {

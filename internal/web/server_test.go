@@ -205,7 +205,7 @@ func TestCrossSiteWritesAreRefused(t *testing.T) {
 func TestSecurityHeaders(t *testing.T) {
 	c := serve(t, newShop(), Options{})
 	for _, r := range []reply{
-		c.get("/", http.StatusOK), c.get("/metrics", http.StatusOK), c.get("/api/v1/groups", http.StatusOK, "Origin: https://other.example"),
+		c.get("/metrics", http.StatusOK), c.get("/api/v1/groups", http.StatusOK, "Origin: https://other.example"),
 		c.get("/<script>", http.StatusNotFound), c.get("/", http.StatusForbidden, "Host: other.example"),
 	} {
 		if r.header.Get("X-Content-Type-Options") != "nosniff" || r.header.Get("Cache-Control") != "no-store" || r.header.Get("Access-Control-Allow-Origin") != "" ||
