@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
 func (h *handler) alerts(r *request) (any, error) {
@@ -22,8 +23,22 @@ func (h *handler) alerts(r *request) (any, error) {
 	return map[string]any{"alerts": alerts}, nil
 }
 
-func (h *handler) mutes(*request) (any, error) {
-	return map[string]any{"mutes": list(h.monitor.View().Mutes)}, nil
+func (h *handler) mutes(r *request) (any, error) {
+	view := h.monitor.View()
+	if _, err := chooseClusters(view, r); err != nil {
+		return nil, err
+	}
+	covers := func(pattern, parameter string) bool {
+		name := r.query.Get(parameter)
+		return name == "" || pattern == "" || lag.Select(pattern).Matches(name)
+	}
+	mutes := []alert.Mute{}
+	for _, m := range view.Mutes {
+		if covers(m.Cluster, "cluster") && covers(m.Group, "group") {
+			mutes = append(mutes, m)
+		}
+	}
+	return map[string]any{"mutes": mutes}, nil
 }
 
 func (h *handler) addMute(r *request) (any, error) {

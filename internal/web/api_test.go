@@ -127,6 +127,9 @@ func TestWritesReachTheMonitor(t *testing.T) {
 	shop := newShop()
 	c := serve(t, shop, Options{})
 	c.get("/api/v1/mutes", http.StatusOK).has("mutes.*.id", `["m1"]`)
+	c.get("/api/v1/mutes?cluster=dr&group=any", http.StatusOK).has("mutes.*.id", `["m1"]`)
+	c.get("/api/v1/mutes?cluster=prod", http.StatusOK).has("mutes", `[]`)
+	c.get("/api/v1/mutes?cluster=prd", http.StatusNotFound)
 	c.post("/api/v1/mutes", `{"group": "ship*", "reason": "migration", "until": "2099-01-01T01:00:00+01:00"}`, http.StatusCreated).has("id", `"m2"`)
 	c.do(http.MethodDelete, "/api/v1/mutes/m2", "", http.StatusNoContent)
 	c.post("/api/v1/marks", "\ufeff{\"text\": \"v2\",\r\n\"cluster\": \"prod\", \"group\": \"a/b\", \"time\": \"2027-01-05T10:00:00Z\"}\r\n", http.StatusCreated).

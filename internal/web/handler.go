@@ -58,7 +58,7 @@ func (h *handler) routes() []route {
 		api(get, "/history/findings", http.StatusOK, listed(h, (*history.Store).Findings), "group", "cluster", "from", "to", "limit"),
 		api(get, "/history/alerts", http.StatusOK, listed(h, (*history.Store).Alerts), "group", "cluster", "from", "to", "limit"),
 		api(get, "/alerts", http.StatusOK, h.alerts, "group", "cluster"),
-		api(get, "/mutes", http.StatusOK, h.mutes),
+		api(get, "/mutes", http.StatusOK, h.mutes, "group", "cluster"),
 		api(post, "/mutes", http.StatusCreated, h.addMute),
 		api(http.MethodDelete, "/mutes/{id}", http.StatusNoContent, h.removeMute),
 		api(post, "/marks", http.StatusCreated, h.addMark),

@@ -164,7 +164,10 @@ paths:
   /api/v1/mutes:
     get:
       operationId: listMutes
-      summary: The mutes in force.
+      summary: The mutes in force, or those of them that cover a group or a cluster.
+      parameters:
+        - $ref: "#/components/parameters/GroupFilter"
+        - $ref: "#/components/parameters/ClusterFilter"
       responses:
         "200": {description: The mutes., content: {application/json: {schema: {$ref: "#/components/schemas/MuteList"}}}}
         default: {$ref: "#/components/responses/Error"}
