@@ -49,6 +49,7 @@ func TestAnIncidentOnKafkaFromFiringToMutedToRecovered(t *testing.T) {
 	page.press("Known backlog" + kb.Enter)
 	page.says("#mutes", "Known backlog")
 	page.says("#open", "Muted")
+	page.says(".headline", "1 alert is firing 1 muted.")
 	if left := time.Until(m.View().Mutes[0].Until); left > 2*time.Hour || left < time.Hour {
 		t.Errorf("the mute ends in %s, want 2h", left)
 	}
@@ -56,7 +57,7 @@ func TestAnIncidentOnKafkaFromFiringToMutedToRecovered(t *testing.T) {
 	page.says("#mutes", "Nothing is muted")
 	page.says("#open tbody", "Firing")
 
-	kafka.Commit(name, topic, 0, 1)
+	kafka.Commit(name, topic, 1, 0)
 	page.reads("h1", "No alert is firing")
 	page.says("#past", name+" Recovered")
 }

@@ -174,18 +174,33 @@ func (p *tab) counts(selector string, want int) {
 
 type box struct{ X, Y, Width, Height float64 }
 
+func firstWith(selector, text string) string {
+	return all(selector) + ".find(e => e.checkVisibility() && e.textContent.includes(" + quote(text) + "))"
+}
+
 // boxOf scrolls to the first match that holds a text.
 func (p *tab) boxOf(selector, text string) box {
 	p.t.Helper()
-	found := all(selector) + ".find(e => e.checkVisibility() && e.textContent.includes(" + quote(text) + "))"
+	found := firstWith(selector, text)
 	p.is("Boolean("+found+")", "true")
 	return value[box](p, `(e => { e.scrollIntoView({block: "nearest"}); const r = e.getBoundingClientRect(); return {X: r.x, Y: r.y, Width: r.width, Height: r.height} })(`+found+")")
 }
 
+// click tries again if the page moved under the pointer, and keeps that stray click from the page.
 func (p *tab) click(selector, text string) {
 	p.t.Helper()
-	b := p.boxOf(selector, text)
-	p.do(chromedp.MouseClickXY(b.X+b.Width/2, b.Y+b.Height/2))
+	testbed.Eventually(p.t, func() error {
+		b := p.boxOf(selector, text)
+		value[bool](p, `addEventListener("click", event => {
+			window.missed = !`+firstWith(selector, text)+`?.contains(event.target);
+			if (missed) { event.preventDefault(); event.stopPropagation(); }
+		}, {capture: true, once: true}), true`)
+		p.do(chromedp.MouseClickXY(b.X+b.Width/2, b.Y+b.Height/2))
+		if missed, _ := evaluate[bool](p, "window.missed === true"); missed { // it fails if the click left the page
+			return fmt.Errorf("something else lies over %s with %q", selector, text)
+		}
+		return nil
+	})
 }
 
 func (p *tab) press(keys string, modifiers ...chromedp.Modifier) {

@@ -11,6 +11,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/monitor"
 )
 
@@ -52,7 +54,7 @@ func TestGroupPageLeadsWithTheFindingAndDrawsTheIncident(t *testing.T) {
 
 	page.says(".figures", "Lag 10m limit 2m", "Not catching up", "Input 40/s", "75% of input")
 	page.says(".finding", "Stuck partition likely", "orders/1 is stuck at offset 81,220.", "No commit for 10m.")
-	page.reads(".evidence div", "Frozen 10m|Input rate 10/s|Key share 62%|Offset 81,220")
+	page.reads(".evidence div", "Frozen 10m|Input rate 10/s|Key share 62%|Last 5s ago|Offset 81,220")
 	page.reads(".advice .command", "keepup peek shipping orders/1")
 
 	page.reads(lagChart+" .labels text", "orders/1 10m|limit 2m")
@@ -75,7 +77,10 @@ func TestGroupPageLeadsWithTheFindingAndDrawsTheIncident(t *testing.T) {
 	page.reads(".members tbody tr", "worker-1 10.0.0.7 4 10m 30/s")
 	page.says(".timeline", "Deploy: shipping v2 The lag reached 10m and has not recovered.", "The group rebalanced.", "Stuck partition for")
 
+	page.do(chromedp.EmulateViewport(1280, 700))
+	page.is(`scrollTo(0, 1e4), document.querySelector(".graphs").getBoundingClientRect().top < 0`, "true")
 	page.click(".partitions button", "orders/3")
+	page.is(`document.querySelector(".graphs").getBoundingClientRect().top > -1`, "true")
 	page.says(lagChart+" .labels", "orders/3 2s")
 	page.reads(".rates .labels text", "input 10/s|consumed 7.5/s")
 	page.await("location.search", "partition=orders%2F3", strings.Contains)
@@ -112,6 +117,7 @@ func TestZoomingAndPickingARange(t *testing.T) {
 	page.focus(lagChart)
 	page.press(kb.Home + kb.ArrowRight)
 	page.says(".tip", "orders/1 10s")
+	page.says(".hint", "Enter zooms in")
 	page.press(strings.Repeat(kb.ArrowRight, 6), kb.ModifierShift)
 	page.press(kb.Enter)
 	page.showsRange(incident.at(10), incident.at(70))
@@ -122,13 +128,16 @@ func TestZoomingAndPickingARange(t *testing.T) {
 	page.counts("dialog", 0)
 	page.showsRange(incident.at(10), incident.at(70))
 
+	page.click("button", "Back to now")
+	page.is("location.search", "?cluster=prod&group=shipping")
 	page.click("button", "1h")
-	page.is("location.search", "?cluster=prod&from=1h&group=shipping")
+	page.is("location.search", "?cluster=prod&group=shipping&from=1h")
 	page.says(lagChart+" .gaps", "Unknown")
 
+	// The link is of the range just chosen, though its answer has not come.
 	page.is(`navigator.clipboard.writeText = async link => { window.copied = new URL(link) }, "ready"`, "ready")
-	page.click("button", "Copy link")
-	page.is(`Math.round((Date.parse(copied.searchParams.get("to")) - Date.parse(copied.searchParams.get("from"))) / 60e3)`, "60")
+	value[bool](page, firstWith("button", "6h")+".click(), "+firstWith("button", "Copy link")+".click(), true")
+	page.is(`Math.round((Date.parse(copied.searchParams.get("to")) - Date.parse(copied.searchParams.get("from"))) / 60e3)`, "360")
 
 	page.visit(site.group("shipping", "from", "yesterday"))
 	page.says(".graphs", "The range in this link cannot be shown")
@@ -143,6 +152,7 @@ func TestManyPartitionsBecomeAHeatMap(t *testing.T) {
 	page.counts(lagChart+" .line", 0)
 	page.says(lagChart+" .labels", "orders/1 10m")
 	page.spans(".heat .heat3", 70, 130) // over half the limit, and not yet over it
+	page.is(`(([name, rows]) => name.y + name.height <= rows.y)([".topics", ".heat"].map(s => document.querySelector(s).getBBox()))`, "true")
 	page.hover(205)
 	page.says(".tip", "orders/1 3m20s")
 
@@ -153,7 +163,48 @@ func TestManyPartitionsBecomeAHeatMap(t *testing.T) {
 	page.counts(lagChart+" .others .line", 63)
 }
 
+func TestLabelsOfARangeThatEndsBetweenSweeps(t *testing.T) {
+	t.Parallel()
+	g := group("shipping", 500, 500, 500, 500, 500, 1)
+	for i := range g.Report.Partitions {
+		g.Report.Partitions[i].Topic = "fulfilment.orders.v2"
+	}
+	past := incident{newShop(t, g), time.Now().Add(-time.Hour).Truncate(time.Minute).UTC()}
+	for second := 7; second < 120; second += 10 {
+		check(t, past.store.Record(t.Context(), "prod", past.at(second), 10*time.Second, []*diagnose.Report{g.Report}, nil))
+	}
+	check(t, past.store.SaveEvents(t.Context(), "prod", []diagnose.Event{
+		{Group: "shipping", Kind: diagnose.Deployed, Time: past.at(10), Text: "fulfilment-shipping-worker v2.14.1"},
+	}))
+	page := open(t, serve(t, past).group("shipping", "from", past.at(0).Format(time.RFC3339), "to", past.at(62).Format(time.RFC3339)))
+
+	page.says(lagChart+" .labels", "fulfilment.orders.v2/0 8m20s")
+	page.counts(".chart .gap", 0)
+	page.says(".legend", "fulfilment.orders.v2/2 2 more affected 1 other partition")
+	page.reads(lagChart+" .deploy text", "fulfilment-shipping… v2.14.1")
+}
+
+func TestAGroupsPageShowsTheMutesThatCoverIt(t *testing.T) {
+	t.Parallel()
+	shop := newShop(t, group("shipping", 1))
+	shop.edit(func(v *monitor.View) {
+		v.Mutes = []alert.Mute{
+			{ID: "a", Group: "ship*", Reason: "Moving house", Until: time.Date(2099, 1, 5, 10, 0, 0, 0, india)},
+			{ID: "b", Group: "billing", Reason: "Another group"},
+			{ID: "c", Cluster: "staging", Reason: "Another cluster"},
+		}
+	})
+	page := open(t, serve(t, shop).group("shipping"))
+	page.reads(".mute", "Muted until 5 Jan 10:00:00: Moving house ship* on every cluster End now")
+	page.click(".mute button", "End now")
+	page.says("main", "The mute has not ended")
+
+	shop.edit(func(v *monitor.View) { v.Mutes = nil })
+	page.counts("main .notice", 0)
+}
+
 func TestAGroupThatCannotBeFound(t *testing.T) {
+	t.Parallel()
 	incident := newIncident(t, "shipping", 4)
 	incident.edit(func(v *monitor.View) {
 		v.Clusters = []monitor.ClusterView{cluster("prod", group("twin", 1)), cluster("staging", group("twin", 500))}

@@ -31,6 +31,7 @@ const faintText = `(() => {
 const overflowing = `[...document.querySelectorAll("body *")].filter(e => e instanceof HTMLElement && e.getBoundingClientRect().right > document.documentElement.clientWidth + 1).map(e => e.outerHTML.slice(0, 80))`
 
 func TestEveryPageIsLegibleAndFitsAPhone(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("fulfilment.", 12)
 	incident := newIncident(t, long, 4)
 	incident.edit(func(v *monitor.View) {
@@ -54,6 +55,7 @@ func TestEveryPageIsLegibleAndFitsAPhone(t *testing.T) {
 }
 
 func TestTheThemeFollowsTheSystemUntilChosen(t *testing.T) {
+	t.Parallel()
 	const isDark = `getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`
 	page := open(t, serve(t, newShop(t)).url)
 	page.prefer("dark")
@@ -66,6 +68,7 @@ func TestTheThemeFollowsTheSystemUntilChosen(t *testing.T) {
 }
 
 func TestNumbersReadAsOnTheCommandLine(t *testing.T) {
+	t.Parallel()
 	page := open(t, serve(t, newShop(t)).url)
 	for _, n := range []float64{0, 0.04, 0.4, 9.94, 9.96, 59.4, 59.6, 60, 1204.2, 3599.7, 3660, 86399, 86400, 612345} {
 		page.is(fmt.Sprintf(`import(new URL("assets/format.js", location)).then(f => [f.seconds(%v), f.rate(%[1]v)])`, n), show.Seconds(n)+","+diagnose.Rate(n))

@@ -23,13 +23,16 @@ func (p *tab) search(keys string) {
 }
 
 func TestOverviewPutsTheWorstFirst(t *testing.T) {
+	t.Parallel()
 	shop := newIncident(t, "shipping", 4)
 	retired, named, draining := group("retired", 1e6), group("named", 500), group("draining", 200)
 	retired.Report.Inactive, named.Report.Inactive = true, true
+	noted := stuck(group("slower", 60))
+	noted.Report.Findings[0].Severity = diagnose.Info
 	draining.Report.Trend, draining.Report.CatchUpSeconds = diagnose.CatchingUp, new(95.0)
 	shop.edit(func(v *monitor.View) {
 		v.Clusters[0] = cluster("prod", v.Clusters[0].Groups[0], retired, named, draining,
-			group("audit", 3, unknown), group("blind", unknown), group("calm", 1), group("slower", 60), stuck(group("warned", 0, 30)))
+			group("audit", 3, unknown), group("blind", unknown), group("calm", 1), noted, stuck(group("warned", 0, 30)))
 		v.Alerts = []alert.Alert{firing("named")}
 	})
 	page := open(t, serve(t, shop).url)
@@ -41,7 +44,9 @@ func TestOverviewPutsTheWorstFirst(t *testing.T) {
 	page.reads(".tile strong", "3|2|1|2|1")
 	page.says(".groups tbody tr:nth-child(1)", "limit 2m", "Not catching up", "Stuck partition")
 	page.says(".groups tbody tr:nth-child(3)", "In about 1m35s", "No cause found yet")
-	page.says(".groups tbody tr:nth-child(4)", "the partition has no leader")
+	page.says(".groups tbody tr:nth-child(4)", "Not fully measured the partition has no leader")
+	page.says(".groups tbody tr:nth-child(5)", "Not measured")
+	page.says(".groups tbody tr:nth-child(7)", "None Note: orders/1")
 	page.is(`document.querySelector(".sparkline")?.ariaLabel`, "The peak of the last 15m is 10m")
 	page.is(`document.querySelector(".sparkline .line").getAttribute("d").split("M").length - 1`, "2") // either side of the gap
 
@@ -89,6 +94,14 @@ func TestOverviewOfManyGroupsDrawsAPageAndSearchesAll(t *testing.T) {
 	page.counts(names, 50)
 	page.click("button", "Next")
 	page.says(".pager", "51–100 of 2,000")
+	page.is(`[scrollY, document.activeElement === document.querySelector(".groups a")]`, "0,true")
 	page.search("-1700")
 	page.reads(names, "service-1700")
+}
+
+func TestASearchBeyondTheLongestListHidesNoTrouble(t *testing.T) {
+	t.Parallel()
+	page := open(t, serve(t, newShop(t, append(fleet(10_000), group("late", 500), group("unlisted", 0))...)).url+"?search=unlisted")
+	page.reads(names, "unlisted")
+	page.reads("h1", "1 group is behind")
 }

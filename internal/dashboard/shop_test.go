@@ -98,7 +98,7 @@ func stuck(g monitor.GroupView) monitor.GroupView {
 	g.Report.Findings = []diagnose.Finding{{
 		Cause: diagnose.StuckPartition, Severity: diagnose.Warning, Confidence: diagnose.Likely, Partitions: []diagnose.Partition{{Topic: "orders", Number: 1}},
 		Summary: "orders/1 is stuck at offset 81,220.", Explanation: "No commit for 10m.", Advice: "Look at the record (keepup peek shipping orders/1), then fix it.",
-		Evidence: diagnose.Evidence{"offset": 81220, "frozen_seconds": 600, "input_rate": 10, "key_share": 0.62},
+		Evidence: diagnose.Evidence{"offset": 81220, "frozen_seconds": 600, "input_rate": 10, "key_share": 0.62, "last_seconds_ago": 5},
 	}}
 	return g
 }

@@ -18,6 +18,13 @@ import (
 type site struct {
 	url   string
 	fault atomic.Pointer[http.HandlerFunc]
+	proxy *httptest.Server
+}
+
+// mend also drops the requests that hang, which the page would wait 10 s for.
+func (s *site) mend() {
+	s.fault.Store(nil)
+	s.proxy.CloseClientConnections()
 }
 
 func serve(t testing.TB, source web.Monitor) *site {
@@ -40,7 +47,7 @@ func serve(t testing.TB, source web.Monitor) *site {
 			http.StripPrefix("/keepup", forward).ServeHTTP(w, r)
 		}
 	}))
-	s.url = proxy.URL + "/keepup/"
+	s.url, s.proxy = proxy.URL+"/keepup/", proxy
 	t.Cleanup(func() {
 		proxy.CloseClientConnections()
 		proxy.Close()

@@ -42,7 +42,7 @@ func TestAPageSaysWhenTheServerIsGone(t *testing.T) {
 			page.await("document.title", "Stale", strings.HasPrefix)
 			page.claimsNoHealth()
 
-			site.fault.Store(nil)
+			site.mend()
 			page.says("#pulse", "Live")
 			page.says("main", c.healthy)
 			page.reads("#notices", "")
@@ -50,7 +50,20 @@ func TestAPageSaysWhenTheServerIsGone(t *testing.T) {
 	}
 }
 
+func TestAPageThatSleptIsStaleButBlamesNoOne(t *testing.T) {
+	t.Parallel()
+	page := open(t, serve(t, newShop(t, group("calm", 1))).url)
+	page.reads(".groups .badge", "Healthy")
+	page.is(`(real => {
+		Date.now = () => real() + 3600e3;
+		dispatchEvent(new Event("resize"));
+		Date.now = real;
+		return `+textOf("#pulse, #notices, .groups .badge, .groups td:last-child")+`;
+	})(Date.now)`, "Updating||Stale|Unknown")
+}
+
 func TestWhatTheMonitorCannotSeeIsNotHealthy(t *testing.T) {
+	t.Parallel()
 	shop := newShop(t, group("calm", 1))
 	shop.edit(func(v *monitor.View) {
 		v.Clusters[0].Errors = []lag.Error{{Message: "broker 2 did not answer"}}
@@ -71,6 +84,7 @@ func TestWhatTheMonitorCannotSeeIsNotHealthy(t *testing.T) {
 }
 
 func TestABrokenHistoryLeavesThePresent(t *testing.T) {
+	t.Parallel()
 	shop := newShop(t, stuck(group("shipping", 0, 500)))
 	check(t, shop.store.Close())
 	page := open(t, serve(t, shop).group("shipping"))
@@ -79,6 +93,7 @@ func TestABrokenHistoryLeavesThePresent(t *testing.T) {
 }
 
 func TestNamesFromKafkaStayText(t *testing.T) {
+	t.Parallel()
 	const name, shown = "../<img src=x onerror=alert(1)>\"'&a=#%\n\u202e", `../<img src=x onerror=alert(1)>"'&a=#%\n\u202e`
 	incident := newIncident(t, name, 4)
 	g := stuck(group(name, 0, 500))

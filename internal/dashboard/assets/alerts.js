@@ -1,13 +1,13 @@
 // Alerts that are firing, the mutes, and alerts that have ended.
 
 import { groupLink } from "./address.js";
-import { explain, get, now, send } from "./api.js";
+import { get, now } from "./api.js";
 import { html, update } from "./dom.js";
 import { Feed } from "./feed.js";
-import { count, duration, MINUTE, moment, SECOND, spaced } from "./format.js";
+import { count, duration, MINUTE, moment, number, SECOND, spaced } from "./format.js";
 import { fixedRange } from "./group/range.js";
 import { icon } from "./icons.js";
-import { askForMute, muteTable } from "./mutes.js";
+import { askForMute, Mutes } from "./mutes.js";
 import { alertTag, severityBadge } from "./verdict.js";
 import { button, empty, heading, notice, shortened, table } from "./widgets.js";
 
@@ -23,33 +23,23 @@ const endings = { recovered: "Recovered", gone: "The group or topic is gone", un
 export function alertsPage(host) {
   /** @type {Feed<AlertList>} */
   const past = new Feed(host.draw);
-  /** @type {Mute[]} */
-  let mutes = [];
-  /** @type {string | null} */
-  let failure = null;
-
-  /** @param {Mute} mute */
-  async function end(mute) {
-    failure = await send("DELETE", `mutes/${encodeURIComponent(mute.id)}`).then(() => null, explain);
-    host.poll();
-  }
+  const mutes = new Mutes(host.poll);
 
   return {
     async poll() {
       past.ask([], (signal) => get("history/alerts", { limit: 500 }, signal), () => 3 * SECOND);
-      ({ mutes } = await get("mutes"));
+      await mutes.load();
     },
 
     draw(world) {
-      const firing = world.alerts.filter((a) => a.state === "firing").length;
+      const firing = world.alerts.filter((a) => a.state === "firing").length, muted = world.alerts.filter((a) => a.state === "firing" && a.muted).length;
       const answer = world.stale ? "Alerts are unknown" : firing > 0 ? `${count(firing, "alert")} ${firing === 1 ? "is" : "are"} firing` : "No alert is firing";
       const receivers = world.status.receivers.map((r) => r.receiver).join(", ");
       update(host.main,
-        html("div", "headline", html("h1", "", answer), html("p", "", receivers ? `Receivers: ${receivers}.` : "No receiver is configured, so no one is notified.")),
+        html("div", "headline", html("h1", "", answer), html("p", "", muted > 0 && `${number(muted)} muted. `, receivers ? `Receivers: ${receivers}.` : "No receiver is configured, so no one is notified.")),
         html("section", { class: "card flush", id: "open" }, heading("Firing and pending"), openAlerts(world, host.poll)),
         html("section", { class: "card flush", id: "mutes" },
-          heading("Mutes", button("New mute", () => askForMute({ group: "" }, host.poll))),
-          failure && notice("bad", "The mute may not have ended:", `${failure}.`), muteTable(mutes, end)),
+          heading("Mutes", button("New mute", () => askForMute({ group: "" }, host.poll))), mutes.table()),
         html("section", { class: "card flush", id: "past" }, heading("Past"), pastAlerts(past, world)));
       return answer;
     },

@@ -12,7 +12,7 @@ import { drawShell } from "./shell.js";
  * @typedef {object} World what every page knows
  * @property {ServerStatus} status
  * @property {Alert[]} alerts pending and firing
- * @property {boolean} stale the server is not answering, so nothing here is known to hold now
+ * @property {boolean} stale the server has not answered lately, so nothing here is known to hold now
  *
  * @typedef {object} Page
  * @property {(status: ServerStatus) => Promise<void>} poll
@@ -24,6 +24,8 @@ import { drawShell } from "./shell.js";
  * @property {() => void} poll
  */
 
+const PATIENCE = 5 * SECOND;
+
 const section = location.pathname.slice(location.pathname.lastIndexOf("/") + 1);
 const page = (section === "group" ? groupPage : section === "alerts" ? alertsPage : overviewPage)({ main: byId("page"), draw, poll });
 
@@ -31,16 +33,21 @@ const page = (section === "group" ? groupPage : section === "alerts" ? alertsPag
 let heard = null;
 /** @type {string | null} */
 let failure = null;
-let polling = false, pollAgain = false, timer = 0, drawnStale = false;
+let polling = false, pollAgain = false, timer = 0, askedAt = 0, goodUntil = Infinity, drawnStale = false;
 
 function period() {
   const sweep = Math.min(...(heard?.status.clusters ?? []).map((c) => c.interval_seconds));
   return document.hidden ? 15 * SECOND : heard ? Math.min(Math.max(sweep / 2, 1), 5) * SECOND : SECOND;
 }
 
-/** A request that hangs, or a laptop that slept, fails nothing for a while. So age counts too. */
+/** A request that hangs fails nothing for a while, so its age counts too. */
 function trouble() {
-  return failure ?? (heard && Date.now() - heard.at > period() + 5 * SECOND ? "the server is slow to answer" : null);
+  return failure ?? (polling && Date.now() - askedAt > PATIENCE ? "the server is slow to answer" : null);
+}
+
+/** A page that slept, as with its laptop or behind Back, is out of date through no fault of the server. */
+function isStale() {
+  return trouble() !== null || Date.now() > goodUntil;
 }
 
 async function poll() {
@@ -49,12 +56,13 @@ async function poll() {
     return;
   }
   clearTimeout(timer);
-  [polling, pollAgain] = [true, false];
+  [polling, pollAgain, askedAt] = [true, false, Date.now()];
   try {
-    const at = Date.now(), status = await get("status");
+    const status = await get("status");
     setClock(status);
     const [{ alerts }] = await Promise.all([get("alerts"), page.poll(status)]);
-    [heard, failure] = [{ status, alerts, at }, null];
+    [heard, failure] = [{ status, alerts, at: askedAt }, null];
+    goodUntil = askedAt + period() + 2 * PATIENCE;
   } catch (error) {
     failure = explain(error);
   }
@@ -65,7 +73,7 @@ async function poll() {
 
 function draw() {
   const problem = trouble();
-  drawnStale = problem !== null;
+  drawnStale = isStale();
   const world = heard && { status: heard.status, alerts: heard.alerts, stale: drawnStale };
   drawShell(section, world, problem, heard?.at ?? null);
   let title = "";
@@ -90,7 +98,7 @@ document.addEventListener("visibilitychange", () => {
   poll();
 });
 setInterval(() => {
-  if (drawnStale || trouble()) draw();
+  if (drawnStale || isStale()) draw();
 }, SECOND);
 draw();
 poll();

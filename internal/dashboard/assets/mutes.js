@@ -1,9 +1,10 @@
 // Making, listing and ending mutes.
 
-import { explain, now, send } from "./api.js";
+import { explain, get, now, send } from "./api.js";
 import { html, update } from "./dom.js";
 import { duration, moment } from "./format.js";
-import { empty, openForm, table } from "./widgets.js";
+import { icon } from "./icons.js";
+import { button, empty, notice, openForm, table } from "./widgets.js";
 
 const LENGTHS = [["30m", "30 minutes"], ["2h", "2 hours"], ["8h", "8 hours"], ["24h", "1 day"], ["168h", "1 week"], ["720h", "30 days"]];
 
@@ -44,18 +45,55 @@ export function askForMute(subject, done) {
   });
 }
 
-/**
- * @param {Mute[]} mutes
- * @param {(mute: Mute) => void} end
- */
-export function muteTable(mutes, end) {
-  if (mutes.length === 0) return empty("Nothing is muted.");
-  return table("mutes", ["Muted", "Reason", "Ends", "#Action"], mutes.map((mute) => ({
-    key: mute.id,
-    cells: [
-      scopeWords(mute.group, mute.cluster), mute.reason,
-      mute.until ? [`In ${duration(Date.parse(mute.until) - now())}`, html("span", "sub", moment(Date.parse(mute.until)))] : "Never",
-      mute.from_config ? html("span", "sub", "Set in the config file") : html("button", { type: "button", onclick: () => end(mute) }, "End now"),
-    ],
-  })));
+/** The mutes in force, each with a way to end it. */
+export class Mutes {
+  /** @type {Mute[]} */
+  #mutes = [];
+  /** @type {{id: string, why: string} | null} */
+  #failure = null;
+  #changed;
+
+  /** @param {() => void} changed */
+  constructor(changed) {
+    this.#changed = changed;
+  }
+
+  /** @param {{cluster: string, group: string}} [covering] */
+  async load(covering) {
+    this.#mutes = (await get("mutes", covering)).mutes;
+  }
+
+  table() {
+    if (this.#mutes.length === 0) return empty("Nothing is muted.");
+    return [this.#problem(), table("mutes", ["Muted", "Reason", "Ends", "#Action"], this.#mutes.map((mute) => ({
+      key: mute.id,
+      cells: [
+        scopeWords(mute.group, mute.cluster), mute.reason,
+        mute.until ? [`In ${duration(Date.parse(mute.until) - now())}`, html("span", "sub", moment(Date.parse(mute.until)))] : "Never",
+        this.#action(mute),
+      ],
+    })))];
+  }
+
+  /** For the page of a group that they cover. */
+  banners() {
+    return [this.#problem(), ...this.#mutes.map((mute) => html("p", { class: "notice info mute", "data-key": mute.id }, icon("muted"),
+      html("span", "", html("strong", "", mute.until ? `Muted until ${moment(Date.parse(mute.until))}` : "Muted"), mute.reason && `: ${mute.reason}`,
+        html("span", "sub", scopeWords(mute.group, mute.cluster))),
+      this.#action(mute)))];
+  }
+
+  #problem() {
+    const failure = this.#failure;
+    return failure && this.#mutes.some((mute) => mute.id === failure.id) && notice("bad", "The mute has not ended:", `${failure.why}.`);
+  }
+
+  /** @param {Mute} mute */
+  #action({ id, from_config }) {
+    if (from_config) return html("span", "sub", "Set in the config file");
+    return button("End now", async () => {
+      this.#failure = await send("DELETE", `mutes/${encodeURIComponent(id)}`).then(() => null, (error) => ({ id, why: explain(error) }));
+      this.#changed();
+    });
+  }
 }

@@ -41,13 +41,15 @@ export function overviewPage(host) {
 
   /** @type {GroupList} */
   let all = { total: 0, groups: [] };
-  let searchedByServer = false;
+  /** @type {GroupSummary[] | null} what the server found for the search, when all is not all */
+  let found = null;
 
   return {
     async poll(status) {
       recent.refresh(status, all.groups.length);
-      all = await get("groups", { limit: MOST_GROUPS, search: searchedByServer ? parameter("search") : null });
-      searchedByServer ||= all.total > all.groups.length;
+      all = await get("groups", { limit: MOST_GROUPS });
+      const text = parameter("search");
+      found = text && all.total > all.groups.length ? (await get("groups", { limit: MOST_GROUPS, search: text })).groups : null;
     },
 
     draw(world) {
@@ -58,8 +60,9 @@ export function overviewPage(host) {
       if (search.value !== text) search.value = text;
 
       const alertsOf = alertsByGroup(world.alerts);
-      const entries = all.groups.filter((g) => !cluster || g.cluster === cluster)
+      const entriesOf = (/** @type {GroupSummary[]} */ groups) => groups.filter((g) => !cluster || g.cluster === cluster)
         .map((group) => ({ group, alerts: alertsOf(group), standing: standingOf(group, group.finding, alertsOf(group)) }));
+      const entries = entriesOf(all.groups);
       const tally = (/** @type {Standing} */ standing) => entries.filter((e) => e.standing === standing).length;
       const watched = world.status.clusters.filter((c) => !cluster || c.cluster === cluster);
       const answer = watched.length === 0 ? "No such cluster" : verdictOfAll(tally, watched, world.stale);
@@ -68,7 +71,7 @@ export function overviewPage(host) {
         all.total > all.groups.length && ` These are the worst of ${number(all.total)}: search to find any other.`));
       update(tiles, STANDINGS.filter((s) => s !== "inactive" || tally(s) > 0 || s === only).map((s) => tile(s, tally(s), s === only, world.stale)));
       const wanted = text.toLowerCase();
-      const matches = entries.filter((e) => (!only || e.standing === only) && e.group.group.toLowerCase().includes(wanted)).sort(worstFirst);
+      const matches = (found && text ? entriesOf(found) : entries).filter((e) => (!only || e.standing === only) && e.group.group.toLowerCase().includes(wanted)).sort(worstFirst);
       update(list, matches.length > 0 ? pageOfRows(matches, recent, world) : nothingToList(entries.length > 0 || text !== "" || watched.length === 0));
       return answer;
     },
@@ -127,13 +130,22 @@ function nothingToList(filtered) {
 function pageOfRows(matches, recent, world) {
   const pages = Math.ceil(matches.length / ROWS), page = Math.min(Math.max(parseInt(parameter("page") ?? "") || 1, 1), pages);
   const first = (page - 1) * ROWS, shown = matches.slice(first, first + ROWS);
-  const turn = (/** @type {string} */ label, /** @type {number} */ to) =>
-    html("button", { type: "button", disabled: to < 1 || to > pages, onclick: () => go({ page: to === 1 ? null : String(to) }) }, label);
+  const turn = (/** @type {string} */ label, /** @type {number} */ to) => html("button", { type: "button", disabled: to < 1 || to > pages, onclick: () => turnTo(to) }, label);
   return [
     table("groups", ["Group", "Status", "Lag and limit", `Last ${duration(recent.span)}`, "Catch-up", "Cause"], shown.map((entry) => row(entry, recent, world))),
     recent.error && html("p", "footnote", `Recent lag cannot be shown: ${recent.error}.`),
     pages > 1 && html("div", "pager", html("span", "", `${number(first + 1)}–${number(first + shown.length)} of ${number(matches.length)}`), turn("Previous", page - 1), turn("Next", page + 1)),
   ];
+}
+
+/**
+ * The pager is under the rows, so the reader is taken to the top of the new ones.
+ * @param {number} page
+ */
+function turnTo(page) {
+  go({ page: page === 1 ? null : String(page) });
+  /** @type {HTMLElement | null} */ (document.querySelector(".groups a"))?.focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
 /**
@@ -151,7 +163,7 @@ function row({ group: g, standing, alerts }, recent, world) {
       [html("span", "against", html("strong", "", lagWords(g)), html("span", "", `limit ${seconds(g.limit_seconds)}`)), meter(g.lag_seconds, g.limit_seconds)],
       recent.sparkline(g),
       world.stale ? "Unknown" : catchUpWords(g),
-      cause(g, standing),
+      cause(g, standing, world.stale),
     ],
   };
 }
@@ -159,10 +171,12 @@ function row({ group: g, standing, alerts }, recent, world) {
 /**
  * @param {GroupSummary} g
  * @param {Standing} standing
+ * @param {boolean} stale
  */
-function cause(g, standing) {
+function cause(g, standing, stale) {
   const explained = (/** @type {string} */ words, /** @type {string | undefined} */ detail) => [html("span", "cause", words), html("span", "sub clamped", detail)];
-  if (g.finding && (g.finding.severity !== "info" || g.complete)) return explained(causeWords(g.finding.cause), g.finding.summary);
-  if (!g.complete) return explained("Not fully measured", g.reason);
-  return html("span", "sub", standing === "behind" ? "No cause found yet" : "None");
+  if (g.finding && g.finding.severity !== "info") return explained(causeWords(g.finding.cause), g.finding.summary);
+  if (!g.complete) return explained(g.lag_seconds === null ? "Not measured" : "Not fully measured", g.reason);
+  const none = stale ? "Unknown" : standing === "behind" ? "No cause found yet" : standing === "warning" ? "Its alert has not ended yet" : "None";
+  return [html("span", "sub", none), g.finding && html("span", "sub clamped", `Note: ${g.finding.summary}`)];
 }

@@ -11,12 +11,12 @@ import { notice } from "./widgets.js";
 /**
  * @param {string} section
  * @param {World | null} world null before the first answer
- * @param {string | null} problem why the page is stale
+ * @param {string | null} problem with the server
  * @param {number | null} heardAt
  */
 export function drawShell(section, world, problem, heardAt) {
   const firing = world?.alerts.filter((a) => a.state === "firing" && !a.muted).length ?? 0;
-  document.body.classList.toggle("stale", problem !== null);
+  document.body.classList.toggle("stale", problem !== null || Boolean(world?.stale));
   update(byId("sections"),
     html("a", { href: "./", "aria-current": section !== "alerts" && "page" }, "Groups"),
     html("a", { href: "alerts", "aria-current": section === "alerts" && "page" }, "Alerts",
@@ -36,7 +36,7 @@ export function drawShell(section, world, problem, heardAt) {
  */
 function pulse(world, problem) {
   if (problem) return html("span", "pulse behind", icon("behind"), "No contact");
-  if (!world) return html("span", "pulse", "Connecting");
+  if (!world || world.stale) return html("span", "pulse", world ? "Updating" : "Connecting");
   const { clusters } = world.status, blind = clusters.filter((c) => !c.fresh).length;
   if (blind > 0) return html("span", "pulse unknown", icon("unknown"), blind === clusters.length ? "Not measuring" : "Partly live");
   const oldest = Math.min(...clusters.map((c) => Date.parse(c.last_sweep ?? "")));

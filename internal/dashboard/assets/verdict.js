@@ -45,7 +45,7 @@ export function severityBadge(severity) {
 
 /** @type {Record<string, string>} */
 const causes = {
-  deploy_rebalance: "Rebalancing for a deploy",
+  deploy_rebalance: "Rebalances from a deploy",
   partition_ceiling: "At its partition ceiling",
   slow_consumers: "Too few or too slow consumers",
   burst: "Burst of input",

@@ -1,9 +1,11 @@
 // The box that a chart is drawn in, and its axes.
 
 import { svg } from "../dom.js";
-import { clock, date, DAY, MINUTE, SECOND } from "../format.js";
+import { clock, date, DAY, MINUTE, partitionName, SECOND } from "../format.js";
 
 /** @import { Past } from "../group/past.js" */
+
+const CHARACTER_WIDTH = 7;
 
 /** Round durations, in seconds. */
 const DURATIONS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
@@ -33,7 +35,10 @@ export class Frame {
     /** There is no margin for labels on the right. */
     this.narrow = width < 640;
     this.left = 52;
-    this.right = width - (this.narrow ? 4 : 150);
+    const longest = Math.max(0, ...past.series.partitions.map((p) => partitionName(p).length));
+    /** How many characters a label may have, with its value. */
+    this.labelRoom = Math.min(Math.max(longest + 6, 19), Math.max(Math.floor(width / 4 / CHARACTER_WIDTH), 19));
+    this.right = width - (this.narrow ? 4 : 17 + this.labelRoom * CHARACTER_WIDTH);
     this.top = top;
     this.bottom = height - 24;
   }
@@ -113,7 +118,7 @@ export class Frame {
     for (let i = places.length - 1; i >= 0; i--) places[i] = Math.min(places[i], (places[i + 1] ?? this.bottom - 5 + gap) - gap);
     const x = this.narrow ? this.right - 28 : this.right + 10;
     return svg("g", "labels", sorted.map((label, i) => svg("text", { class: label.class, x, y: places[i].toFixed(1), dy: 4, "text-anchor": this.narrow && "end" },
-      svg("tspan", "named", ending(label.name, 19 - label.value.length)), ` ${label.value}`)));
+      svg("tspan", "named", ending(label.name, this.labelRoom - label.value.length)), ` ${label.value}`)));
   }
 }
 

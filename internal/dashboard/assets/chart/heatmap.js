@@ -12,6 +12,8 @@ import { lagReadout } from "./readout.js";
 /** @import { Picture } from "./chart.js" */
 
 const LIMIT_STEP = 3;
+/** Each topic's name has a strip above its rows, unless the strips would crowd out the rows. */
+const TITLE_HEIGHT = 20, MOST_TITLES = 12;
 
 /**
  * The lags at which the shade deepens: four up to the limit, and two between it and the peak.
@@ -38,8 +40,10 @@ export function heatLegend(series) {
  */
 export function lagHeatMap(past, culprits, width) {
   const { series } = past, rows = series.partitions, steps = stepsOf(series);
-  const frame = new Frame(past, width, 46 + Math.min(Math.max(rows.length * 4, 254), 400), 22);
-  const rowHeight = (frame.bottom - frame.top) / Math.max(rows.length, 1), rowTop = (/** @type {number} */ row) => frame.top + row * rowHeight;
+  const topics = runsIn(rows.map((p) => p.topic)), title = topics.length <= MOST_TITLES ? TITLE_HEIGHT : 0;
+  const rowsHeight = Math.min(Math.max(rows.length * 4, 254), 400), rowHeight = rowsHeight / Math.max(rows.length, 1);
+  const frame = new Frame(past, width, 46 + rowsHeight + title * topics.length, 22);
+  const tops = topics.flatMap(([from, to], nth) => rows.slice(from, to).map((_, i) => frame.top + title * (nth + 1) + (from + i) * rowHeight));
 
   // One path for each shade, and one for the unknown, however many cells there are.
   const shades = new Map([-1, 0, ...steps.map((_, i) => i + 1)].map((shade) => [shade, ""]));
@@ -47,31 +51,28 @@ export function lagHeatMap(past, culprits, width) {
     const cells = p.lag_seconds.slice(0, past.points).map((lag) => (lag === null ? -1 : steps.filter((step) => lag > step).length));
     for (const [from, to, shade] of runsIn(cells)) {
       const left = frame.edge(from).toFixed(1);
-      shades.set(shade, `${shades.get(shade)}M${left} ${rowTop(row).toFixed(2)}H${frame.edge(to).toFixed(1)}V${rowTop(row + 1).toFixed(2)}H${left}z`);
+      shades.set(shade, `${shades.get(shade)}M${left} ${tops[row].toFixed(2)}H${frame.edge(to).toFixed(1)}V${(tops[row] + rowHeight).toFixed(2)}H${left}z`);
     }
   });
 
-  const every = Math.ceil(22 / rowHeight), firstOfTopic = (/** @type {number} */ row) => row > 0 && rows[row].topic !== rows[row - 1].topic;
-  const middleOf = (/** @type {PartitionSeries} */ p) => rowTop(rows.indexOf(p) + 0.5);
+  const every = Math.ceil(22 / rowHeight), middleOf = (/** @type {PartitionSeries} */ p) => tops[rows.indexOf(p)] + rowHeight / 2;
   return {
     frame,
     marks: [
       svg("g", "heat", [...shades].map(([shade, d]) => svg("path", { class: shade < 0 ? "gap" : `heat${shade}`, d }))),
-      svg("g", "axis", rows.map((p, row) => [
-        row % every === 0 && svg("text", { x: frame.left - 8, y: rowTop(row + 0.5), dy: 4, "text-anchor": "end" }, String(p.partition)),
-        firstOfTopic(row) && svg("path", { class: "baseline", d: `M8 ${rowTop(row)}H${frame.right}` }),
-      ])),
+      svg("g", "axis", topics.map(([from, to]) => (title > 0
+        ? rows.slice(from, to).filter((_, i) => i % every === 0).map((p) => svg("text", { x: frame.left - 8, y: middleOf(p), dy: 4, "text-anchor": "end" }, String(p.partition)))
+        : svg("path", { class: "baseline", d: `M${frame.left - 6} ${tops[from]}h6` })))),
       rebalances(frame), gaps(frame, series.lag_seconds), frame.timeAxis(), deploys(frame, true),
-      svg("g", "labels", rows.map((p, row) => (row === 0 || firstOfTopic(row)) && rows[row + every - 1]?.topic === p.topic
-        && svg("text", { x: frame.left + 6, y: rowTop(row) + 14 }, ending(p.topic, 40)))),
+      title > 0 && svg("g", "labels topics", topics.map(([from, , topic]) => svg("text", { x: frame.left, y: tops[from] - 6 }, ending(topic, 40)))),
       svg("g", "culprits", culprits.labelled.map((p, rank) => svg("path", { class: `pointer rank${rank}`, d: `M${frame.right} ${middleOf(p)}l6-4v8z` }))),
       frame.endLabels(culprits.labelled.map((p, rank) => ({ y: middleOf(p), class: `rank${rank}`, name: partitionName(p), value: seconds(p.lag_seconds[past.points - 1] ?? null) }))),
     ],
     read(index, pointerY) {
-      const row = pointerY === null ? -1 : Math.floor((pointerY - frame.top) / rowHeight);
+      const row = pointerY === null ? -1 : tops.findIndex((top) => top <= pointerY && pointerY < top + rowHeight);
       return {
         tip: lagReadout(frame, index, culprits, rows[row]),
-        marks: rows[row] && svg("rect", { class: "pointed", x: frame.left, y: rowTop(row), width: frame.right - frame.left, height: rowHeight }),
+        marks: rows[row] && svg("rect", { class: "pointed", x: frame.left, y: tops[row], width: frame.right - frame.left, height: rowHeight }),
       };
     },
   };

@@ -37,6 +37,16 @@ export function rebalances(frame) {
 }
 
 /**
+ * Cuts out the middle, since the version that tells deploys apart tends to come last.
+ * @param {string} text
+ * @param {number} room
+ */
+function abridged(text, room) {
+  const characters = [...text], tail = Math.min(8, room - 1);
+  return characters.length <= room ? text : `${characters.slice(0, room - 1 - tail).join("")}…${characters.slice(-tail).join("")}`;
+}
+
+/**
  * Where deploys crowd, the later ones keep their labels.
  * @param {Frame} frame
  * @param {boolean} labelled
@@ -44,11 +54,11 @@ export function rebalances(frame) {
 export function deploys(frame, labelled) {
   let taken = frame.width;
   return svg("g", "deploys", frame.past.deploys.map((deploy) => {
-    const x = frame.x(Date.parse(deploy.time)), room = Math.min(Math.floor((taken - x - 14) / 6.6), 28), text = [...deploy.text];
+    const x = frame.x(Date.parse(deploy.time)), room = Math.min(Math.floor((taken - x - 14) / 6.6), 28);
     taken = x;
     return svg("g", "deploy",
       svg("path", { class: "pole", d: `M${x.toFixed(1)} ${labelled ? 4 : frame.top}V${frame.bottom}` }),
       labelled && svg("path", { class: "flag", d: `M${x.toFixed(1)} 4l8 5-8 5z` }),
-      labelled && room > 5 && svg("text", { x: (x + 11).toFixed(1), y: 13 }, text.length <= room ? deploy.text : `${text.slice(0, room - 1).join("")}…`));
+      labelled && room > 5 && svg("text", { x: (x + 11).toFixed(1), y: 13 }, abridged(deploy.text, room)));
   }));
 }

@@ -15,7 +15,7 @@ export function findingCard(finding, root) {
       root && [label(finding), html("h2", "", finding.summary)],
       html("p", "", finding.explanation),
       html("dl", { class: "evidence", "aria-label": "Evidence" }, Object.entries(finding.evidence).map(([name, value]) => html("div", "",
-        html("dt", "", spaced(name.replace(/_?seconds/, "").replace(/^_/, "") || "duration")), html("dd", "", evidenceWords(name, value)))))),
+        html("dt", "", evidenceName(name)), html("dd", "", evidenceWords(name, value)))))),
     html("div", "advice", html("h3", "", icon("next"), "Next step"), html("p", "", withCommands(finding.advice))),
   ];
   const attributes = { class: `card finding ${SEVERITIES[finding.severity]?.tone}`, "data-key": finding.cause };
@@ -29,6 +29,14 @@ function label(finding) {
 }
 
 /**
+ * Leaves the unit to the value.
+ * @param {string} name
+ */
+function evidenceName(name) {
+  return spaced(name.replace(/_?seconds(_ago)?/, "").replace(/^_/, "") || (name.endsWith("_ago") ? "when" : "duration"));
+}
+
+/**
  * The name tells the unit.
  * @param {string} name
  * @param {unknown} value
@@ -39,7 +47,7 @@ function evidenceWords(name, value) {
   if (Array.isArray(value)) return few(value.map((item) => evidenceWords(name, item)));
   if (typeof value === "object") return few(Object.entries(value).map(([key, item]) => `${key}: ${evidenceWords(name, item)}`));
   if (typeof value !== "number") return ["since", "last_commit"].includes(name) && Date.parse(String(value)) ? moment(Date.parse(String(value))) : String(value);
-  if (name.includes("seconds")) return seconds(value);
+  if (name.includes("seconds")) return seconds(value) + (name.endsWith("_ago") ? " ago" : "");
   if (name.includes("rate")) return rate(value);
   return name.endsWith("share") ? `${Math.round(100 * value)}%` : name.endsWith("_id") ? String(value) : number(value);
 }

@@ -77,17 +77,19 @@ function legend(past, culprits, heat) {
   const entry = (/** @type {SVGElement} */ sample, /** @type {string} */ text) => html("span", "", svg("svg", { width: 22, height: 12, "aria-hidden": "true" }, sample), html("bdi", "", text));
   const line = (/** @type {string} */ className) => svg("path", { class: `line ${className}`, d: "M1 6h20" });
   const patch = (/** @type {string} */ className) => svg("rect", { class: className, width: 22, height: 12, rx: 2 });
-  const others = past.series.partitions.length - culprits.labelled.length;
+  const rest = past.series.partitions.filter((p) => !culprits.labelled.includes(p));
+  const named = rest.filter((p) => culprits.named.has(partitionName(p))).length, others = rest.length - named;
   return html("div", "legend",
     heat ? heatLegend(past.series) : [
       culprits.labelled.map((p, rank) => entry(line(`culprit rank${rank}`), partitionName(p))),
+      named > 0 && entry(line("named"), `${number(named)} more affected`),
       others > 0 && entry(line(""), count(others, culprits.labelled.length > 0 ? "other partition" : "partition")),
       entry(line("limit"), "Limit"),
     ],
     past.deploys.length > 0 && entry(svg("g", "deploy", svg("path", { class: "pole", d: "M8 0v12" }), svg("path", { class: "flag", d: "M8 0l7 4-7 4z" })), "Deploy"),
     past.rebalances.length > 0 && entry(patch("rebalance"), "Rebalance"),
     entry(patch("gap"), "Unknown"),
-    html("span", "hint", "Drag to zoom"));
+    html("span", "hint", "Drag to zoom"), html("span", "hint keys", "← → read values · Shift selects · Enter zooms in · − zooms out"));
 }
 
 /** @param {Past} past */

@@ -1,12 +1,12 @@
 // One group: how it stands and why, then its past, then its parts.
 
 import { addressWith, parameter } from "../address.js";
-import { get, Refusal } from "../api.js";
+import { get, now, Refusal } from "../api.js";
 import { html, update, visible } from "../dom.js";
 import { Feed } from "../feed.js";
 import { SECOND } from "../format.js";
 import { icon } from "../icons.js";
-import { askForMute } from "../mutes.js";
+import { askForMute, Mutes } from "../mutes.js";
 import { alertsByGroup, alertTag, badge, lagWords, standingOf } from "../verdict.js";
 import { openForm } from "../widgets.js";
 import { Graphs } from "./graphs.js";
@@ -25,7 +25,7 @@ import { timeline } from "./timeline.js";
  */
 export function groupPage(host) {
   const subject = { cluster: parameter("cluster"), group: parameter("group") ?? "" };
-  const graphs = new Graphs(), loader = new PastLoader();
+  const graphs = new Graphs(), loader = new PastLoader(), mutes = new Mutes(host.poll);
   /** @type {Feed<Past>} */
   const past = new Feed(host.draw);
   const title = html("div", "headline subject"), top = html("div", "stack");
@@ -41,7 +41,8 @@ export function groupPage(host) {
 
   /** The link holds the range still, so that it shows the incident and not whatever came after. */
   async function share() {
-    const link = addressWith(past.data ? fixedRange(past.data.from, past.data.to) : {});
+    const range = chosenRange(), span = range.kind === "last" ? { from: now() - range.span, to: now() } : range.kind === "auto" && past.data;
+    const link = addressWith({ cluster: subject.cluster, ...(span && fixedRange(span.from, span.to)) });
     try {
       await navigator.clipboard.writeText(link);
     } catch {
@@ -66,6 +67,7 @@ export function groupPage(host) {
         if (!(error instanceof Refusal)) throw error;
         [present, refusal] = [null, error];
       }
+      if (present) await mutes.load({ cluster: present.report.cluster, group: subject.group });
       const range = chosenRange(), interval = SECOND * Math.max(...status.clusters.map((c) => c.interval_seconds));
       const shape = { interval, partitions: present?.lag.partitions.length ?? 0, rebalancing: /Rebalance|Assigning|Reconciling/.test(present?.lag.state ?? "") };
       past.ask([range], (signal) => loader.load(subject, range, shape, signal), ({ live, step }) => (live ? Math.min(step / 2, 30 * SECOND) : 60 * SECOND));
@@ -81,13 +83,13 @@ export function groupPage(host) {
         html("div", "actions",
           html("button", { type: "button", onclick: () => askForMute(subject, host.poll) }, icon("muted"), "Mute"),
           html("button", { type: "button", onclick: share, "aria-live": "polite" }, icon(copied ? "ok" : "link"), copied ? "Copied" : "Copy link")));
-      update(top, report ? summary(report, standing, world.stale) : refusal && absence(refusal, subject.group, world.status.clusters));
+      update(top, report && mutes.banners(), report ? summary(report, standing, world.stale) : refusal && absence(refusal, subject.group, world.status.clusters));
 
       // A group that Kafka no longer shows may still have a past.
       parts.hidden = !present && !past.data;
       partitions.hidden = members.hidden = !present;
       graphs.draw(past, report?.findings ?? []);
-      update(partitions, present && partitionTable(present.report, present.lag));
+      update(partitions, present && partitionTable(present.report, present.lag, () => graphs.element.scrollIntoView({ block: "nearest" })));
       update(members, present && memberTable(present.report, present.lag));
       update(events, timeline(past.data));
       return visible(subject.group) + (report && report.lag_seconds !== null && !world.stale ? ` is ${lagWords(report)} behind` : "");

@@ -64,7 +64,8 @@ export class PastLoader {
       this.#begins = begins;
       return this.load(subject, range, present, signal);
     }
-    const points = live ? withoutPending(series.limit_seconds, Math.ceil(present.interval / step) + 1).length : series.times.length;
+    // A range that stands still cuts its last step short, perhaps before that step's sweep.
+    const points = withoutPending(series.limit_seconds, live ? Math.ceil(present.interval / step) + 1 : 1).length;
     return {
       range, from, to, live, series, start, step, points: Math.max(points, 1), findings,
       deploys: changes.events.filter((e) => e.kind === "deploy"),

@@ -62,6 +62,8 @@ export function rangePicker(shown) {
       PRESETS.map((span) => button(span, () => go({ from: span, to: null }), span === preset)),
       button(custom ?? "Custom", () => askForRange(shown ?? { from: now() - HOUR, to: now() }), custom !== null)),
     fixed && button("Zoom out", () => scaleRange(range, 2)),
+    // The rest of the page is live, so a graph that stands still must not pass for live too.
+    fixed && html("button", { type: "button", class: "primary", onclick: () => go({ from: null, to: null }) }, "Back to now"),
   ];
 }
 

@@ -20,7 +20,7 @@ import { findingCard } from "./findings.js";
 export function summary(report, standing, stale) {
   return [
     figures(report, standing, stale),
-    !report.complete && notice("warn", "Not everything is known:", `${report.reason ?? "some partitions were not measured"}.`),
+    !report.complete && notice("warn", report.lag_seconds === null ? "Its lag is unknown:" : "Not everything is known:", `${report.reason ?? "some partitions were not measured"}.`),
     report.findings.map((finding, i) => findingCard(finding, i === 0)),
     report.findings.length === 0 && !stale && noFinding(report, standing),
   ];

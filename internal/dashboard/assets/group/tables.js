@@ -26,12 +26,17 @@ function worstFirst(partitions, limit) {
 /**
  * @param {GroupReport} report
  * @param {GroupLag} lag
+ * @param {() => void} showGraphs which are out of sight from most rows
  */
-export function partitionTable(report, lag) {
+export function partitionTable(report, lag, showGraphs) {
   if (lag.partitions.length === 0) return [heading("Partitions"), empty(report.complete ? "It reads no partition." : "Its partitions are not known.")];
   const flows = new Map(report.partitions.map((flow) => [partitionName(flow), flow])), chosen = parameter("partition");
   const blame = new Map(report.findings.filter((f) => f.severity !== "info").reverse().flatMap((f) => f.partitions.map((p) => [partitionName(p), f.cause])));
   const { shown, toggle } = shortened(worstFirst(lag.partitions, report.limit_seconds), 12, "partitions");
+  const choose = (/** @type {string} */ name) => {
+    go({ partition: name === chosen ? null : name });
+    if (name !== chosen) showGraphs();
+  };
   const rows = shown.map((p) => {
     const name = partitionName(p), flow = flows.get(name), cause = blame.get(name), over = !p.abandoned && (p.lag_seconds ?? 0) > report.limit_seconds;
     // Estimates with a known bound come and go at each sweep, and a line for each would make the rows jump.
@@ -43,7 +48,7 @@ export function partitionTable(report, lag) {
     return {
       key: name, class: over ? "behind" : p.lag_seconds === null ? "unknown" : "",
       cells: [
-        [button(name, () => go({ partition: name === chosen ? null : name }), name === chosen),
+        [button(name, () => choose(name), name === chosen),
           cause && html("span", "tag blamed", icon("warning"), causeWords(cause)), remarks.length > 0 && html("span", "sub", remarks.join(". "))],
         html("span", { class: "gauge", title: routine && `Within ${seconds(p.error_seconds ?? 0)}: ${p.reason}` }, html("strong", "", lagWords(p)), !p.abandoned && meter(p.lag_seconds, report.limit_seconds)),
         number(p.unfinished_offsets ?? p.lag_offsets), rate(flow?.input_rate ?? null), rate(flow?.consume_rate ?? null),
