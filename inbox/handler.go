@@ -1,0 +1,93 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/keepup-kafka/keepup"
+)
+
+// Each wraps a handler for keepup.Each. For every record it begins a transaction, claims the id,
+// calls handle if the id is new, and commits if that returns nil. handle must not end the transaction.
+//
+// id is DefaultID, a HeaderID or your own function. A database that is down, full or read-only
+// gives keepup.Unavailable, so an outage dead-letters nothing.
+func Each[T, Tx any](
+	in *Inbox[Tx],
+	id func(keepup.Message[T]) (string, error),
+	handle func(context.Context, Tx, keepup.Message[T]) error,
+) func(context.Context, keepup.Message[T]) error {
+	if in == nil || id == nil || handle == nil {
+		return nil // which keepup.New refuses
+	}
+	return func(ctx context.Context, m keepup.Message[T]) error {
+		name, err := id(m)
+		if err != nil {
+			return err
+		}
+		return in.db.Transact(ctx, func(tx Tx) error {
+			if isNew, err := in.Claim(ctx, tx, name); err != nil || !isNew {
+				return err
+			}
+			return handle(ctx, tx, m)
+		})
+	}
+}
+
+// Batch is Each for keepup.Batch: one transaction and one claim for the batch.
+// handle gets only the new records, and is not called if there are none.
+//
+// Any error rolls the whole batch back, even a keepup.BatchError, and each record is then retried alone.
+func Batch[T, Tx any](
+	in *Inbox[Tx],
+	id func(keepup.Message[T]) (string, error),
+	handle func(context.Context, Tx, []keepup.Message[T]) error,
+) func(context.Context, []keepup.Message[T]) error {
+	if in == nil || id == nil || handle == nil {
+		return nil
+	}
+	return func(ctx context.Context, batch []keepup.Message[T]) (err error) {
+		ids := make([]string, len(batch))
+		for i, m := range batch {
+			if ids[i], err = id(m); err != nil {
+				return err
+			}
+		}
+		return in.db.Transact(ctx, func(tx Tx) error {
+			isNew, err := in.ClaimAll(ctx, tx, ids)
+			if err != nil {
+				return err
+			}
+			fresh := make([]keepup.Message[T], 0, len(batch))
+			for i, m := range batch {
+				if isNew[i] {
+					fresh = append(fresh, m)
+				}
+			}
+			if len(fresh) == 0 {
+				return nil
+			}
+			return wholeBatch(handle(ctx, tx, fresh))
+		})
+	}
+}
+
+// wholeBatch takes a BatchError apart. Passed on, it would acknowledge records whose effects were rolled back.
+// The consumer does not look for one inside joined errors, and finds their verdicts all the same.
+func wholeBatch(err error) error {
+	some, partial := err.(keepup.BatchError) //nolint:errorlint // a wrapped one may carry a verdict of its own
+	if !partial {
+		if _, wrapped := errors.AsType[keepup.BatchError](err); wrapped {
+			return errors.Join(err)
+		}
+		return err
+	}
+	for _, i := range slices.Sorted(maps.Keys(some)) {
+		if some[i] != nil {
+			return errors.Join(some[i])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+// Package inbox makes a handler's SQL effect happen once, however often its record is delivered.
+// It stores the record's id in the same transaction as the effect, and skips ids that it has.
+//
+//	in, err := inbox.New(inbox.Postgres(db), inbox.Config{Group: "shipping"})
+//	err = in.Migrate(ctx)
+//	go in.KeepPruned(ctx)
+//	handler := keepup.Each(keepup.JSON, inbox.Each(in, inbox.DefaultID, ship))
+//
+//	func ship(ctx context.Context, tx *sql.Tx, m keepup.Message[Order]) error
+//
+// It covers only what is done in that transaction. It imports no driver; for native pgx see inboxpgx.
+package inbox
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/sqlbox"
+)
+
+// Schema holds the tables as SQL for your own migration tool, in schema/postgres
+// and schema/sqlite. Apply the files in order. A released file never changes.
+//
+//go:embed schema
+var Schema embed.FS
+
+var tables = sqlbox.Schema{Name: "inbox", Files: Schema}
+
+// DB is a database whose transactions have the type Tx. It comes from Postgres, SQLite or inboxpgx.Pool.
+type DB[Tx any] = sqlbox.DB[Tx]
+
+// Postgres is PostgreSQL 13 or later, through a database/sql driver.
+func Postgres(db *sql.DB) DB[*sql.Tx] { return sqlbox.Std(db, sqlbox.Postgres) }
+
+// SQLite is SQLite 3.42 or later. Open it with a busy time-out.
+func SQLite(db *sql.DB) DB[*sql.Tx] { return sqlbox.Std(db, sqlbox.SQLite) }
+
+// Config describes an inbox. Group is required.
+type Config struct {
+	// Group scopes the ids, so that consumer groups which share a database each handle every record.
+	// Use the consumer group's name. A new name forgets what was handled.
+	Group string
+	// Retention is how long an id is kept. It must outlast the record, in its topic and as a dead
+	// letter; see CheckRetention. The default, 30 days, covers Kafka's 7 and a dead-letter topic's 14.
+	Retention time.Duration
+	// Logger defaults to slog.Default().
+	Logger *slog.Logger
+}
+
+// Inbox is one group's record of what it has handled. It is safe for concurrent use.
+type Inbox[Tx any] struct {
+	config Config
+	db     *sqlbox.Driver[Tx]
+
+	claimOne, claimMany string
+}
+
+// New checks the config and returns an inbox. It makes no connection.
+func New[Tx any](db DB[Tx], config Config) (*Inbox[Tx], error) {
+	driver, err := sqlbox.Unwrap(db)
+	if config.Group == "" {
+		err = errors.Join(err, errors.New("the Group is empty: name the consumer group"))
+	}
+	if config.Retention != 0 && config.Retention < time.Minute {
+		err = errors.Join(err, fmt.Errorf("the Retention is %v: give a minute or more, or 0 for 30 days", config.Retention))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("inbox: invalid config: %w", err)
+	}
+	config.Group = storable(config.Group)
+	config.Retention = cmp.Or(config.Retention, 30*24*time.Hour)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	return &Inbox[Tx]{config, driver, driver.Dialect.SQL(claimOne), driver.Dialect.SQL(claimMany)}, nil
+}
+
+// Migrate creates or upgrades the tables. Every replica may call it at every start.
+func (in *Inbox[Tx]) Migrate(ctx context.Context) error {
+	if err := sqlbox.Migrate(ctx, in.db, tables); err != nil {
+		return fmt.Errorf("inbox: migrate: %w", err)
+	}
+	return nil
+}
+
+// failed describes the failure of a statement of ours, which is never a record's fault.
+func failed(action string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return sqlbox.Unavailable(fmt.Errorf("inbox: %s: %w", action, tables.Explain(err)))
+}

@@ -1,0 +1,77 @@
+package inbox
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/keepup-kafka/keepup"
+	"github.com/keepup-kafka/keepup/internal/sqlbox"
+)
+
+const (
+	addJobs = `INSERT INTO keepup_jobs (consumer_group, id, topic, key, value, headers)`
+	takeJob = `UPDATE keepup_jobs SET attempts = attempts + 1, due_at = {after $2}
+		WHERE seq = (SELECT seq FROM keepup_jobs WHERE consumer_group = $1 AND due_at <= {now} ORDER BY due_at, seq LIMIT 1 {skipLocked})
+		RETURNING seq, id, topic, key, key IS NULL, value, value IS NULL, headers, attempts`
+	finishJob = `DELETE FROM keepup_jobs WHERE seq = $1 AND id = $2`
+)
+
+// Job is a record that was handed off.
+type Job struct {
+	ID         string // the record's DefaultID
+	Topic      string
+	Key, Value []byte // nil where the record's was null
+	Headers    []kgo.RecordHeader
+	Attempt    int // 1 the first time that it is taken
+
+	seq int64
+}
+
+// HandOff is a route's handler for work too long to hold up a partition. It stores each record
+// once as a row of keepup_jobs, which acknowledges it. Workers then call TakeJob and FinishJob.
+func (in *Inbox[Tx]) HandOff() keepup.Handler {
+	return keepup.Batch(keepup.Raw, Batch(in, DefaultID, func(ctx context.Context, tx Tx, batch []keepup.Message[[]byte]) error {
+		rows := make([][]any, len(batch))
+		for i, m := range batch {
+			rows[i] = []any{
+				in.config.Group, storable(sqlbox.Identify(m)), m.Topic,
+				sqlbox.Blob(m.Key), sqlbox.Blob(m.Data), sqlbox.Blob(sqlbox.EncodeHeaders(m.Headers)),
+			}
+		}
+		return failed("hand off", in.db.Dialect.Insert(ctx, in.db.In(tx), addJobs, rows))
+	}))
+}
+
+// TakeJob returns the job that has been due longest, or nil if none is, and hides it from other
+// workers for the lease. Unless it is finished by then it is due again. Jobs keep no order by key.
+func (in *Inbox[Tx]) TakeJob(ctx context.Context, lease time.Duration) (*Job, error) {
+	if lease < time.Millisecond {
+		return nil, fmt.Errorf("inbox: the lease is %v: give the longest that a job may take", lease)
+	}
+	var job *Job
+	var headers []byte
+	err := in.db.Pool.Query(ctx, func(row sqlbox.Row) error {
+		job = new(Job)
+		var nullKey, nullValue bool
+		err := row.Scan(&job.seq, &job.ID, &job.Topic, &job.Key, &nullKey, &job.Value, &nullValue, &headers, &job.Attempt)
+		job.Key, job.Value = sqlbox.Scanned(job.Key, nullKey), sqlbox.Scanned(job.Value, nullValue)
+		return err
+	}, in.db.Dialect.SQL(takeJob), in.config.Group, lease.Milliseconds())
+	if err != nil || job == nil {
+		return nil, failed("take a job", err)
+	}
+	if job.Headers, err = sqlbox.DecodeHeaders(headers); err != nil {
+		return nil, fmt.Errorf("inbox: job %s: %w", job.ID, err)
+	}
+	return job, nil
+}
+
+// FinishJob deletes a job in your transaction. It reports false if another worker has finished it,
+// as one may after the lease. Store the job's result in the same transaction only on true.
+func (in *Inbox[Tx]) FinishJob(ctx context.Context, tx Tx, job *Job) (bool, error) {
+	deleted, err := in.db.In(tx).Exec(ctx, in.db.Dialect.SQL(finishJob), job.seq, job.ID)
+	return deleted == 1, failed("finish a job", err)
+}

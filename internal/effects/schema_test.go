@@ -1,0 +1,88 @@
+package effects_test
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/keepup-kafka/keepup/inbox"
+	"github.com/keepup-kafka/keepup/internal/testbed"
+	"github.com/keepup-kafka/keepup/outbox"
+)
+
+// Users have applied these. A change goes in a new file.
+func TestReleasedSchemaFilesNeverChange(t *testing.T) {
+	for line := range strings.Lines(string(must(os.ReadFile("testdata/released.sha256")))) {
+		sum, path, _ := strings.Cut(strings.TrimSpace(line), "  ")
+		equal(t, path, fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile("../../"+path)))), sum)
+	}
+}
+
+func schemaContract[Tx any]() map[string]func(*world[Tx]) {
+	return map[string]func(*world[Tx]){
+		"replicas can migrate at once": func(w *world[Tx]) {
+			w = w.at(w.create(w.t))
+			var replicas sync.WaitGroup
+			errs := make([]error, 4)
+			for i := range errs {
+				replicas.Go(func() { errs[i] = errors.Join(w.in.Migrate(w.t.Context()), w.box.Migrate(w.t.Context())) })
+			}
+			replicas.Wait()
+			check(w.t, errors.Join(errs...))
+			equal(w.t, "versions", w.column("SELECT name || version FROM keepup_versions ORDER BY 1"), []string{"inbox1", "outbox1"})
+		},
+
+		"missing or newer tables are named with the fix": func(w *world[Tx]) {
+			ctx, empty := w.t.Context(), w.at(w.create(w.t))
+			config := outbox.RelayConfig{Brokers: testbed.Fake(w.t).Brokers}
+			w.exec("UPDATE keepup_versions SET version = 99")
+			for want, errs := range map[string][]error{
+				"call Migrate": {
+					must(outbox.NewRelay(empty.box, config)).Run(ctx),
+					inbox.Each(empty.in, dataAsID, empty.applyOne)(ctx, message{Data: "a"}),
+					empty.driver.Transact(ctx, func(tx Tx) error { return empty.box.Add(ctx, tx, record("orders", "k", "v")) }),
+				},
+				"upgrade Keepup": {must(outbox.NewRelay(w.box, config)).Run(ctx), w.in.Migrate(ctx), w.box.Migrate(ctx)},
+			} {
+				for _, err := range errs {
+					equal(w.t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), want), true)
+				}
+			}
+		},
+
+		"version 1 rows are read": func(w *world[Tx]) {
+			w = w.at(w.create(w.t))
+			ctx, dialect := w.t.Context(), w.driver.Dialect.Name
+			for _, script := range [][]byte{
+				must(fs.ReadFile(inbox.Schema, "schema/"+dialect+"/001_keepup_inbox.up.sql")),
+				must(fs.ReadFile(outbox.Schema, "schema/"+dialect+"/001_keepup_outbox.up.sql")),
+				must(os.ReadFile("testdata/rows-v1." + dialect + ".sql")),
+			} {
+				must(w.driver.Pool.Exec(ctx, string(script)))
+			}
+			check(w.t, errors.Join(w.in.Migrate(ctx), w.box.Migrate(ctx)))
+			equal(w.t, "new ids", w.claimAll(w.in, "order-1", "\xff", "order-2"), []bool{false, false, true})
+			headers := []kgo.RecordHeader{{Key: "a", Value: []byte("b")}, {Key: "n"}}
+			equal(w.t, "the job's headers", must(w.in.TakeJob(ctx, time.Hour)).Headers, headers)
+
+			kafka := testbed.Fake(w.t)
+			kafka.CreateTopic("orders", 1)
+			w.relay(kafka, outbox.RelayConfig{Lease: time.Second})
+			w.awaitDrained(1, 1)
+			equal(w.t, "headers", awaitRecords(w.t, kafka, "orders", 1)[0].Headers, append(headers,
+				kgo.RecordHeader{Key: "keepup-outbox-id", Value: []byte("id-2")},
+				kgo.RecordHeader{Key: "keepup-outbox-for", Value: []byte("ddfbf20c9d55d1196caf6994b64ea88a")}))
+			check(w.t, w.box.Release(ctx, "id-1"))
+			w.awaitDrained(0, 0)
+			equal(w.t, "values", published(w.t, kafka, "orders"), map[string][]string{"k": {"2"}, "h": {"1", "3"}})
+		},
+	}
+}

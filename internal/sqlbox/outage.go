@@ -1,0 +1,78 @@
+package sqlbox
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/keepup-kafka/keepup"
+)
+
+// Unavailable marks an error that no record is to blame for, so that none is dead-lettered for it.
+func Unavailable(err error) error {
+	if state := sqlState(err); state == "40001" || state == "40P01" { // it lost a race, and the database is well
+		return keepup.Unavailable(err, 10*time.Millisecond)
+	}
+	return keepup.Unavailable(err, time.Second)
+}
+
+// Drivers' errors are told by their methods, since importing their types would link the drivers in.
+type (
+	postgresError interface {
+		error
+		SQLState() string
+	}
+	pgxConnectionError interface {
+		error
+		SafeToRetry() bool
+	}
+)
+
+func sqlState(err error) string {
+	if e, ok := errors.AsType[postgresError](err); ok {
+		return e.SQLState()
+	}
+	return ""
+}
+
+// Connection failures, resources run out, shutdowns, I/O errors, and a primary turned read-only.
+var outageStates = []string{"080", "53", "57P", "58", "25006"}
+
+// SQLite's words for BUSY, LOCKED, READONLY, IOERR, FULL and CANTOPEN. Its drivers share no error type.
+var outageTexts = []string{
+	"database is locked", "database table is locked", "attempt to write a readonly database",
+	"disk I/O error", "database or disk is full", "unable to open database file",
+}
+
+// isOutage reports whether a database has said that it cannot work now.
+func isOutage(err error) bool {
+	if err == nil {
+		return false
+	}
+	if state := sqlState(err); state != "" {
+		return slices.ContainsFunc(outageStates, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
+	}
+	// Only the driver's own words count: those wrapped around them may quote a record.
+	cause := err
+	for errors.Unwrap(cause) != nil {
+		cause = errors.Unwrap(cause)
+	}
+	return errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) ||
+		slices.ContainsFunc(outageTexts, func(text string) bool { return strings.HasPrefix(cause.Error(), text) })
+}
+
+// isDisconnect reports whether some connection broke, though not whose.
+func isDisconnect(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	_, pgx := errors.AsType[pgxConnectionError](err)
+	return network || pgx || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+func isMissingTable(err error) bool {
+	return err != nil && (sqlState(err) == "42P01" || strings.Contains(err.Error(), "no such table"))
+}

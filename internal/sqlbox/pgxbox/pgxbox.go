@@ -1,0 +1,53 @@
+// Package pgxbox adapts native pgx. It stands apart so that only those who choose pgx compile it.
+package pgxbox
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/keepup-kafka/keepup/internal/sqlbox"
+)
+
+// Pool adapts a pool.
+func Pool(pool *pgxpool.Pool) sqlbox.DB[pgx.Tx] {
+	if pool == nil {
+		return sqlbox.DB[pgx.Tx]{}
+	}
+	return sqlbox.Wrap(&sqlbox.Driver[pgx.Tx]{
+		Dialect:  sqlbox.Postgres,
+		Pool:     conn{pool},
+		In:       func(tx pgx.Tx) sqlbox.Conn { return conn{tx} },
+		Begin:    pool.Begin,
+		Commit:   func(ctx context.Context, tx pgx.Tx) error { return tx.Commit(ctx) },
+		Rollback: func(ctx context.Context, tx pgx.Tx) error { return tx.Rollback(ctx) },
+	})
+}
+
+type conn struct {
+	on interface {
+		Exec(context.Context, string, ...any) (pgconn.CommandTag, error)
+		Query(context.Context, string, ...any) (pgx.Rows, error)
+	}
+}
+
+func (c conn) Exec(ctx context.Context, query string, args ...any) (int64, error) {
+	tag, err := c.on.Exec(ctx, query, args...)
+	return tag.RowsAffected(), err
+}
+
+func (c conn) Query(ctx context.Context, each func(sqlbox.Row) error, query string, args ...any) error {
+	rows, err := c.on.Query(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := each(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}

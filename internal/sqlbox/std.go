@@ -1,0 +1,50 @@
+package sqlbox
+
+import (
+	"context"
+	"database/sql"
+)
+
+// Std adapts database/sql.
+func Std(db *sql.DB, dialect *Dialect) DB[*sql.Tx] {
+	if db == nil {
+		return DB[*sql.Tx]{}
+	}
+	return Wrap(&Driver[*sql.Tx]{
+		Dialect:  dialect,
+		Pool:     stdConn{db},
+		In:       func(tx *sql.Tx) Conn { return stdConn{tx} },
+		Begin:    func(ctx context.Context) (*sql.Tx, error) { return db.BeginTx(ctx, nil) },
+		Commit:   func(_ context.Context, tx *sql.Tx) error { return tx.Commit() },
+		Rollback: func(_ context.Context, tx *sql.Tx) error { return tx.Rollback() },
+	})
+}
+
+type stdConn struct {
+	on interface {
+		ExecContext(context.Context, string, ...any) (sql.Result, error)
+		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+	}
+}
+
+func (c stdConn) Exec(ctx context.Context, query string, args ...any) (int64, error) {
+	result, err := c.on.ExecContext(ctx, query, args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (c stdConn) Query(ctx context.Context, each func(Row) error, query string, args ...any) error {
+	rows, err := c.on.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := each(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
