@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -30,8 +31,10 @@ func (a *app) serveCommand() *cobra.Command {
 	c := &serveCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "serve [GROUP...]",
-		Short: "Watch groups, keep their history, send alerts, and serve metrics and an API",
-		Long: `Watch groups, keep their history, send alerts, and serve metrics and an API.
+		Short: "Watch groups, keep their history, send alerts, and serve the dashboard",
+		Long: `Watch groups, keep their history, send alerts, and serve the dashboard.
+
+The dashboard is at the --listen address, with /metrics and a JSON API beside it.
 
 Flags alone watch one cluster. A --config file adds more clusters, limits for each
 group, mutes and receivers; SIGHUP reloads it. A setting that both a flag and the
@@ -94,7 +97,7 @@ func (c *serveCommand) run(ctx context.Context) error {
 	}
 	defer server.Close()
 	return c.serve(ctx, settings, server, hangups, func(*monitor.Monitor) error {
-		log.Info("serving", "url", server.URL(), "data_dir", c.dataDir, "version", version())
+		log.Info("serving", "url", server.URL(), "dashboard", cmp.Or(c.web.ExternalURL, server.URL()), "data_dir", c.dataDir, "version", version())
 		return nil
 	})
 }

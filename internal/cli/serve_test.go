@@ -25,6 +25,7 @@ func TestServePagesOnceThroughAKill(t *testing.T) {
 	group, topic := behind(kafka)
 	s.configure(watching("prod", kafka, group))
 	s.start()
+	s.awaitLog("dashboard=http")
 	page := s.wantPages("firing " + group)[0]
 	if page.Rules[0] != alert.OverLimit || *page.LagSeconds < 3*3600 || len(page.Findings) == 0 || page.Findings[0].Cause != diagnose.NoConsumers {
 		t.Errorf("the page has no diagnosis: %+v", page)
