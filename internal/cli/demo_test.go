@@ -48,7 +48,12 @@ func TestDemo(t *testing.T) {
 	if stuck := reports[demo.Ledger].Findings[0].Partitions; len(stuck) != 1 || stuck[0].String() != demo.PoisonedPartition {
 		t.Errorf("want %s stuck, got %v", demo.PoisonedPartition, stuck)
 	}
-	await(s, "/history/events?kind=deploy&group="+demo.SearchIndex, func(list history.EventList) bool { return len(list.Events) > 0 })
+	await(s, "/history/events?kind=deploy&group="+demo.SearchIndex, func(list history.EventList) bool {
+		// Over one step of the deploy, so the members did not catch up between its rebalances.
+		return slices.ContainsFunc(list.Events, func(e history.Event) bool {
+			return e.Cost != nil && e.Cost.PeakLagSeconds != nil && *e.Cost.PeakLagSeconds > 8
+		})
+	})
 	await(s, "/alerts", func(body struct{ Alerts []alert.Alert }) bool {
 		return slices.ContainsFunc(body.Alerts, func(a alert.Alert) bool { return a.State == alert.Firing })
 	})

@@ -14,6 +14,8 @@ const (
 	indexingTakes = 60 * time.Millisecond
 	// deployStep is the time between starting a member and stopping an old one, and again until the next.
 	deployStep = 5 * time.Second
+	// Warming up takes the rest of each step. With a second of work, the members would keep up through a deploy.
+	mostWorkInAStep = 400 * time.Millisecond
 	// betweenDeploys is over the two minutes within which the monitor takes rebalances for one upheaval.
 	firstDeployAfter, betweenDeploys = 12 * time.Second, 150 * time.Second
 )
@@ -40,7 +42,7 @@ func (s *Shop) startStock() error {
 	members := s.startService(indexer, 3)
 	s.scripts = append(s.scripts, func() {
 		for release, wait := 0, firstDeployAfter; sleep(s.ctx, wait); release, wait = release+1, betweenDeploys {
-			warmUp.Store(int64(3500*time.Millisecond + rand.N(1500*time.Millisecond)))
+			warmUp.Store(int64(deployStep - rand.N(mostWorkInAStep)))
 			s.report("mark a deploy", s.mark(s.ctx, SearchIndex, fmt.Sprintf("%s v2.%d.%d", SearchIndex, 14+release/3, release%3)))
 			s.replace(indexer, members)
 		}
