@@ -62,7 +62,7 @@ func (c *Consumer) onOffsetsFetched(ctx context.Context, client *kgo.Client, res
 			}
 		}
 	})
-	signal(c.committer.soon) // a new group's starting point must outlive a crash
+	c.commitSoon() // a new group's starting point must outlive a crash
 	c.reportRebalance(Assigned, assigned)
 	for _, loss := range losses {
 		notify(c, func(o *Observer) func(LossEvent) { return o.OnLoss }, loss)
@@ -84,7 +84,7 @@ func (c *Consumer) resumePoint(name TopicPartition, commit kmsg.OffsetFetchRespo
 		return -1, nil, nil
 	}
 	var done []wire.Range
-	if commit.Metadata != nil {
+	if commit.Metadata != nil && !c.routes[name.Topic].Handler.transform {
 		if note := wire.DecodeNote(*commit.Metadata, commit.Offset); note != nil {
 			done = note.Done
 		}

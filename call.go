@@ -21,6 +21,7 @@ type call struct {
 	errs     []error // by task
 	shared   bool    // one error failed several records
 	results  []sched.Result
+	product  *product      // of a Transform
 	contexts []callContext // not yet used
 }
 
@@ -60,7 +61,7 @@ func (c *call) run() {
 	returned = true
 }
 
-// judge turns errs into results, and reports whether any is a failure.
+// judge turns errs into results, and reports whether any is not a success.
 func (c *call) judge() (failed bool) {
 	c.results = c.results[:0]
 	for _, err := range c.errs {
@@ -68,7 +69,7 @@ func (c *call) judge() (failed bool) {
 			c.results = append(c.results, sched.Result{})
 		} else {
 			result := resultOf(err)
-			result.Shared = c.shared && result.Outcome != sched.Undecodable
+			result.Shared = c.shared && result.Outcome != sched.Undecodable && result.Outcome != sched.HandedOff
 			c.results, failed = append(c.results, result), true
 		}
 	}

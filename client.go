@@ -13,10 +13,10 @@ import (
 )
 
 // checkClientOptions refuses what would break a guarantee and cannot simply be overridden.
-// franz-go itself refuses a share group or fixed partitions beside a group.
-func checkClientOptions(options []kgo.Opt) error {
+// franz-go itself refuses a share group or fixed partitions beside a group. It returns the partitioner that the options leave.
+func checkClientOptions(options []kgo.Opt) (kgo.Partitioner, error) {
 	if slices.ContainsFunc(options, func(option kgo.Opt) bool { return option == nil }) {
-		return errors.New("in Client: a nil option")
+		return nil, errors.New("in Client: a nil option")
 	}
 	// An option can be read only from a client, so they go into one that cannot connect.
 	offline := kgo.Dialer(func(context.Context, string, string) (net.Conn, error) { return nil, net.ErrClosed })
@@ -29,7 +29,7 @@ func checkClientOptions(options []kgo.Opt) error {
 	}
 	client, err := kgo.NewClient(probe...)
 	if err != nil {
-		return fmt.Errorf("in Client: %w", err)
+		return nil, fmt.Errorf("in Client: %w", err)
 	}
 	defer client.Close()
 	balancers := client.OptValue(kgo.Balancers).([]kgo.GroupBalancer)
@@ -39,7 +39,7 @@ func checkClientOptions(options []kgo.Opt) error {
 		set := value.IsValid() && !value.IsZero() && value.String() != probeGroup
 		problems = append(problems, require(!set, "Client sets kgo.%s: %s", rule.option, rule.instead))
 	}
-	return errors.Join(problems...)
+	return client.OptValue(kgo.RecordPartitioner).(kgo.Partitioner), errors.Join(problems...)
 }
 
 var probeBalancer = kgo.CooperativeStickyBalancer()
@@ -55,7 +55,7 @@ var refusedOptions = []struct{ option, instead string }{
 	{"AutoCommitMarks", "remove it, as the handler's result decides what is committed"},
 	{"GreedyAutoCommit", "remove it, as the handler's result decides what is committed"},
 	{"BlockRebalanceOnPoll", "remove it, as it would stall every rebalance"},
-	{"TransactionalID", "remove it, as dead letters are written outside transactions"},
+	{"TransactionalID", "use keepup.Transform, and Config.TransactionalIDPrefix"},
 	{"ManualFlushing", "remove it, as dead letters would never be sent"},
 	{"DefaultProduceTopicAlways", "use Route.DeadLetterTopic"},
 }
@@ -71,6 +71,7 @@ func (c *Consumer) clientOptions(life context.Context) []kgo.Opt {
 		kgo.MetadataMinAge(time.Second),
 		kgo.ProducerBatchCompression(kgo.ZstdCompression(), kgo.GzipCompression()),
 		kgo.RebalanceTimeout(max(time.Minute, config.DrainTimeout+3*commitTimeout)),
+		kgo.TransactionTimeout(commitTimeout), // how long a crash can hold up a transform's readers
 	}
 	start := kgo.NewOffset().AtStart()
 	if config.StartAt == Latest {
@@ -92,5 +93,5 @@ func (c *Consumer) clientOptions(life context.Context) []kgo.Opt {
 	if config.InstanceID != "" {
 		ours = append(ours, kgo.InstanceID(config.InstanceID))
 	}
-	return slices.Concat(defaults, config.Client, ours, deadLetterOptions())
+	return slices.Concat(defaults, config.Client, ours, c.deadLetterOptions())
 }

@@ -1,61 +1,134 @@
 package keepup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keepup-kafka/keepup/internal/sched"
+	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 const (
 	commitTimeout = 10 * time.Second
 	commitPause   = 100 * time.Millisecond // between tries of a last commit
+	// lastTransactionTries is low because each may leave aborted records, and giving up only repeats work.
+	lastTransactionTries = 5
 )
 
 var errNothingToCommit = errors.New("nothing to commit")
 
+// committer saves the progress of some routes. Transform routes have their own, so that neither kind waits for the other.
 type committer struct {
-	soon chan struct{}
+	transactional bool
+	send          func(ctx context.Context, partitions []*partition, evenUnchanged bool) (map[TopicPartition]int64, error)
+	interval      time.Duration
+	soon          chan struct{}
 
 	turn      chan struct{} // held through a commit, so that none overtakes another
 	noteLimit int
 }
 
-func (c *Consumer) commitLoop(ctx context.Context) {
-	ticker := time.NewTicker(c.config.CommitInterval)
+func (c *Consumer) committerFor(r Route) *committer {
+	for _, m := range c.committers {
+		if m.transactional == r.Handler.transform {
+			return m
+		}
+	}
+	m := &committer{
+		transactional: r.Handler.transform, send: c.sendCommit, interval: cmp.Or(c.config.CommitInterval, time.Second),
+		soon: make(chan struct{}, 1), turn: make(chan struct{}, 1), noteLimit: wire.MaxNoteSize,
+	}
+	if m.transactional {
+		m.send, m.interval, c.transactor = c.sendTransaction, cmp.Or(c.config.CommitInterval, 100*time.Millisecond), newTransactor(c.config)
+	}
+	c.committers = append(c.committers, m)
+	return m
+}
+
+func (m *committer) among(partitions []*partition) []*partition {
+	return slices.DeleteFunc(slices.Clone(partitions), func(p *partition) bool { return p.route.committer != m })
+}
+
+func (c *Consumer) commitSoon() {
+	for _, m := range c.committers {
+		signal(m.soon)
+	}
+}
+
+func (c *Consumer) commitLoop(ctx context.Context, m *committer) {
+	ticker := time.NewTicker(m.interval)
 	defer ticker.Stop()
-	for {
+	for failures := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-		case <-c.committer.soon:
+		case <-m.soon:
 		}
-		c.mu.Lock()
-		all, doubted := slices.Clone(c.partitions), c.clock.now() > c.trustedUntil
-		c.mu.Unlock()
-		timed, cancel := context.WithTimeout(ctx, commitTimeout)
-		err := c.commit(timed, all, doubted)
-		cancel()
-		if err == nil && doubted { // the broker took it, so this is still a member
-			c.mu.Lock()
-			c.trust()
-			c.mu.Unlock()
+		if err := c.commitAll(ctx, m); err == nil || !m.transactional {
+			failures = 0
+			continue
+		}
+		select { // each try writes the output again
+		case <-ctx.Done():
+		case <-time.After(sched.Backoff{First: commitPause / 4, Max: 2 * time.Second}.After(failures)):
+			failures++
 		}
 	}
+}
+
+func (c *Consumer) commitAll(ctx context.Context, m *committer) error {
+	c.mu.Lock()
+	partitions, doubted := m.among(c.partitions), c.clock.now() > c.trustedUntil
+	c.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	err := c.commit(ctx, m, partitions, doubted)
+	if err != nil && !errors.Is(err, errNothingToCommit) {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// The broker took it, so this is still a member; or there is nothing that it could have lost.
+	if doubted && (err == nil || !slices.ContainsFunc(c.partitions, func(p *partition) bool { return p.Owned() && p.Fetched() >= 0 })) {
+		c.trust()
+	}
+	return nil
 }
 
 // commitLast is a partition's last chance, so it outlasts a rebalance or a coordinator's move.
 func (c *Consumer) commitLast(partitions []*partition) {
 	ctx, cancel := context.WithTimeout(c.values, commitTimeout)
 	defer cancel()
-	for {
-		err := c.commit(ctx, partitions, false)
-		if !kerr.IsRetriable(err) && !isRebalancing(err) || ctx.Err() != nil {
+	var committing sync.WaitGroup
+	for _, m := range c.committers {
+		if own := m.among(partitions); len(own) > 0 {
+			committing.Go(func() { c.commitToTheEnd(ctx, m, own) })
+		}
+	}
+	committing.Wait()
+}
+
+func (c *Consumer) commitToTheEnd(ctx context.Context, m *committer, partitions []*partition) {
+	for failures := 0; ctx.Err() == nil; {
+		err := c.commit(ctx, m, partitions, false)
+		switch {
+		case errors.Is(err, errNothingToCommit):
+			return
+		case m.transactional && err == nil: // more may be due than one transaction holds
+			continue
+		case m.transactional:
+			if failures++; failures == lastTransactionTries {
+				return
+			}
+		case !kerr.IsRetriable(err) && !isRebalancing(err):
 			return
 		}
 		time.Sleep(commitPause)
@@ -63,95 +136,23 @@ func (c *Consumer) commitLast(partitions []*partition) {
 }
 
 // commit saves the progress of those partitions that are owned and have news, or of all that are owned.
-func (c *Consumer) commit(ctx context.Context, partitions []*partition, evenUnchanged bool) error {
+func (c *Consumer) commit(ctx context.Context, m *committer, partitions []*partition, evenUnchanged bool) error {
 	started := time.Now()
 	var sent map[TopicPartition]int64
 	var err error
 	select {
 	case <-ctx.Done():
 		err = fmt.Errorf("an earlier commit has not ended: %w", ctx.Err())
-	case c.committer.turn <- struct{}{}:
-		sent, err = c.sendCommit(ctx, partitions, evenUnchanged)
-		for errors.Is(err, kerr.OffsetMetadataTooLarge) && c.committer.noteLimit > 0 {
-			c.committer.noteLimit /= 2 // this broker allows less than the default
-			sent, err = c.sendCommit(ctx, partitions, evenUnchanged)
+	case m.turn <- struct{}{}:
+		sent, err = m.send(ctx, partitions, evenUnchanged)
+		for errors.Is(err, kerr.OffsetMetadataTooLarge) && m.noteLimit > 0 {
+			m.noteLimit /= 2 // this broker allows less than the default
+			sent, err = m.send(ctx, partitions, evenUnchanged)
 		}
-		<-c.committer.turn
+		<-m.turn
 	}
-	if errors.Is(err, errNothingToCommit) {
-		return nil
-	}
-	if !errors.Is(err, context.Canceled) {
+	if !isAny(err, errNothingToCommit, context.Canceled) {
 		notify(c, func(o *Observer) func(CommitEvent) { return o.OnCommit }, CommitEvent{Offsets: sent, Duration: time.Since(started), Err: err})
 	}
 	return err
-}
-
-// sendCommit builds the request itself. The client's own commit waits for as long as a join
-// is pending, which can outlast a shutdown, and does not check what is still owned.
-func (c *Consumer) sendCommit(ctx context.Context, partitions []*partition, evenUnchanged bool) (map[TopicPartition]int64, error) {
-	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group = c.config.Group
-	if c.config.InstanceID != "" {
-		request.InstanceID = &c.config.InstanceID
-	}
-	// The generation is read before ownership. If a partition has moved since, the broker refuses the generation.
-	request.MemberID, request.Generation = c.client.GroupMetadata()
-
-	drafts, byRoute := map[TopicPartition]draft{}, map[*route][]kmsg.OffsetCommitRequestTopicPartition{}
-	for _, p := range partitions {
-		if d, ok := c.draftCommit(p); ok && (evenUnchanged || d.due) {
-			drafts[p.name] = d
-			byRoute[p.route] = append(byRoute[p.route], kmsg.OffsetCommitRequestTopicPartition{
-				Partition: p.name.Partition, Offset: d.note.Offset, Timestamp: -1, LeaderEpoch: d.epoch,
-				Metadata: new(d.note.Encode(c.committer.noteLimit)),
-			})
-		}
-	}
-	for r, entries := range byRoute {
-		request.Topics = append(request.Topics, kmsg.OffsetCommitRequestTopic{Topic: r.Topic, TopicID: r.topicID, Partitions: entries})
-	}
-	switch {
-	case len(drafts) == 0:
-		return nil, errNothingToCommit
-	case request.Generation < 0: // the broker would take it as an administrator's commit, with no check
-		return c.recordCommit(drafts, nil, kerr.RebalanceInProgress)
-	default:
-		response, err := request.RequestWith(ctx, c.client)
-		return c.recordCommit(drafts, response, err)
-	}
-}
-
-// isRebalancing reports whether a commit was refused only because the group was changing.
-func isRebalancing(err error) bool {
-	return errors.Is(err, kerr.RebalanceInProgress) || errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.StaleMemberEpoch)
-}
-
-// recordCommit notes each partition's own result, and returns the offsets that the broker took.
-func (c *Consumer) recordCommit(drafts map[TopicPartition]draft, response *kmsg.OffsetCommitResponse, failure error) (map[TopicPartition]int64, error) {
-	codes := map[TopicPartition]int16{}
-	if failure == nil {
-		for _, t := range response.Topics {
-			for _, p := range t.Partitions {
-				codes[TopicPartition{c.topicName(t.Topic, t.TopicID), p.Partition}] = p.ErrorCode
-			}
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	saved, first := map[TopicPartition]int64{}, failure
-	for name, d := range drafts {
-		err := failure
-		if code, answered := codes[name]; answered {
-			err = kerr.ErrorForCode(code)
-		} else if err == nil {
-			err = errors.New("the broker did not answer for it")
-		}
-		if d.ownership.commitErr = err; err == nil {
-			d.ownership.saved, saved[name] = d.summary, d.note.Offset
-		} else if first == nil || errors.Is(err, kerr.OffsetMetadataTooLarge) {
-			first = fmt.Errorf("%s/%d: %w", name.Topic, name.Partition, err)
-		}
-	}
-	return saved, first
 }

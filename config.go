@@ -35,11 +35,15 @@ type Config struct {
 	// time-out causes no rebalance, and its partitions wait for it.
 	InstanceID string
 
-	// CommitInterval is how often progress is saved, and so how much a crash repeats. Default 1s.
+	// CommitInterval is how often progress is saved, and so how much a crash repeats. Default 1s,
+	// and 100ms for Transform routes, whose output waits for it.
 	CommitInterval time.Duration
 	// DrainTimeout is how long running calls get when their partition moves or the consumer
 	// stops. Their contexts are then cancelled, and the next owner repeats them. Default 20s.
 	DrainTimeout time.Duration
+	// TransactionalIDPrefix is for ACLs. With a Transform route, the member's transactional id
+	// is this, Group, a slash, and InstanceID or else random text. Default none.
+	TransactionalIDPrefix string
 
 	// AppVersion goes into each commit's note, where a monitor reads a change as a deploy.
 	AppVersion string
@@ -52,11 +56,13 @@ type Config struct {
 
 	// Client holds franz-go options for TLS, SASL and tuning. New refuses those that
 	// choose what to consume, or how to commit or transact. The isolation level, offset
-	// resets, rebalance callbacks, acks and partitioner are always the library's own.
+	// resets, rebalance callbacks and acks are always the library's own. A kgo.RecordPartitioner
+	// places outputs and hand-offs, and not dead letters.
 	Client []kgo.Opt
 }
 
-// Buffer bounds the records that are fetched and not yet finished. Each partition gets an equal share.
+// Buffer bounds the records that are fetched and not yet finished, and a Transform's
+// outputs until they are committed. Each partition gets an equal share.
 type Buffer struct {
 	// MaxRecords is where fetching stops. A partition can pass its share by one fetch. Default 100,000.
 	MaxRecords int
@@ -100,7 +106,6 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	c.Concurrency = cmp.Or(c.Concurrency, 64)
 	c.Buffer = Buffer{cmp.Or(c.Buffer.MaxRecords, 100_000), cmp.Or(c.Buffer.MaxBytes, 128<<20)}
-	c.CommitInterval = cmp.Or(c.CommitInterval, time.Second)
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 20*time.Second)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if slices.ContainsFunc(c.Balancers, func(b kgo.GroupBalancer) bool { return b == nil }) {

@@ -25,15 +25,18 @@ type Consumer struct {
 	observesSuccess bool
 	clock           clock
 	keySeed         maphash.Seed
+	partitioner     partitioner
 
 	// Set by Run before anything else starts.
 	values context.Context // Run's, without its cancellation
 	client *kgo.Client
 	fail   context.CancelCauseFunc
 
-	committer committer
+	committers   []*committer // one for Transform routes and one for the rest, if there are any
+	transactor   *transactor  // nil with no Transform route
+	destinations destinations
 
-	// Locks are taken in this order: poller.gate, poller.polling, mu; and committer.turn, mu.
+	// Locks are taken in this order: committer.turn, poller.gate, poller.polling, mu.
 	// No observer, handler or broker is called under mu.
 	mu         sync.Mutex
 	drained    *sync.Cond
@@ -63,6 +66,7 @@ const (
 type route struct {
 	Route
 	queue      *sched.Route[*kgo.Record]
+	committer  *committer
 	topicID    [16]byte
 	partitions map[int32]*partition
 
@@ -77,7 +81,8 @@ type route struct {
 // New checks the config and returns a consumer. It makes no connection.
 func New(config Config) (*Consumer, error) {
 	config, err := config.withDefaults()
-	if err = errors.Join(err, checkClientOptions(config.Client)); err != nil {
+	chosen, clientErr := checkClientOptions(config.Client)
+	if err = errors.Join(err, clientErr); err != nil {
 		return nil, fmt.Errorf("keepup: invalid config: %w", err)
 	}
 	c := &Consumer{
@@ -85,12 +90,15 @@ func New(config Config) (*Consumer, error) {
 		scheduler:       sched.New[*kgo.Record](sched.Limits{Records: config.Buffer.MaxRecords, Bytes: config.Buffer.MaxBytes}, rand.Float64),
 		observers:       append([]Observer{logObserver(config.Logger.With("group", config.Group))}, config.Observers...),
 		observesSuccess: slices.ContainsFunc(config.Observers, func(o Observer) bool { return o.OnHandled != nil }),
-		committer:       committer{noteLimit: wire.MaxNoteSize, soon: make(chan struct{}, 1), turn: make(chan struct{}, 1)},
+		partitioner:     partitioner{config.Routes, chosen}, destinations: destinations{unusable: map[string]unusableTopic{}},
 	}
 	c.drained = sync.NewCond(&c.mu)
 	c.pool.alarmAt = sched.Never
 	for _, r := range config.Routes {
-		c.routes[r.Topic] = &route{Route: r, queue: c.scheduler.AddRoute(r.policy()), partitions: map[int32]*partition{}, deadLettersWaiting: make(chan struct{}, 1)}
+		c.routes[r.Topic] = &route{
+			Route: r, queue: c.scheduler.AddRoute(r.policy()), committer: c.committerFor(r),
+			partitions: map[int32]*partition{}, deadLettersWaiting: make(chan struct{}, 1),
+		}
 	}
 	return c, nil
 }
@@ -103,8 +111,8 @@ const exitGrace = time.Second
 // the brokers do. Handlers see ctx's values, but not its cancellation.
 //
 // It returns an error if it cannot start within 30 s: no broker answers, a topic is
-// missing, or a dead-letter topic cannot be made or used. Later it rides out every
-// fault except the deletion of a topic. A Consumer runs once.
+// missing, a dead-letter topic cannot be made or used, or a Transform may not transact.
+// Later it rides out every fault except the deletion of a topic. A Consumer runs once.
 func (c *Consumer) Run(ctx context.Context) error {
 	c.mu.Lock()
 	first := c.phase == unstarted
@@ -131,7 +139,9 @@ func (c *Consumer) Run(ctx context.Context) error {
 	// Commits, dead letters and the watch go on through the drain, so they have a context of their own.
 	background, stopBackground := context.WithCancel(c.values)
 	var helpers sync.WaitGroup
-	helpers.Go(func() { c.commitLoop(background) })
+	for _, committer := range c.committers {
+		helpers.Go(func() { c.commitLoop(background, committer) })
+	}
 	helpers.Go(func() { c.watch(background) })
 	helpers.Go(func() { c.watchSilence(live) })
 	for _, r := range c.routes {
@@ -147,6 +157,9 @@ func (c *Consumer) Run(ctx context.Context) error {
 	c.handOver(all)
 	stopBackground()
 	helpers.Wait()
+	if c.transactor != nil {
+		c.transactor.close()
+	}
 	c.leave()
 	endClient() // or Close could wait on a broker that is gone
 	c.client.Close()
@@ -163,7 +176,11 @@ func (c *Consumer) start(ctx, clientLife context.Context) (err error) {
 	if c.client, err = kgo.NewClient(c.clientOptions(clientLife)...); err != nil {
 		return err
 	}
-	if err := c.prepareTopics(ctx); err != nil {
+	c.destinations.client = c.client
+	if err = c.prepareTopics(ctx); err == nil && c.transactor != nil {
+		err = c.transactor.start(ctx, c.client, c.config.Group)
+	}
+	if err != nil {
 		c.client.Close()
 		return err
 	}

@@ -5,46 +5,58 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/keepup-kafka/keepup/internal/sched"
 	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
-// deadLetter is a record on its way to the dead-letter topic. It holds its key until it gets there.
+// deadLetter is a record on its way to the dead-letter topic, or to the one that it is handed off to. It holds its key until it gets there.
 type deadLetter struct {
 	task      *task
 	partition *partition
 	record    kgo.Record
 	event     DeadLetterEvent
+	handOff   bool // then only the event's Err is used
 }
 
-// giveUp queues a call's hopeless records for the dead-letter topic. It needs mu.
+// giveUp queues a call's hopeless and handed-off records for writing. It needs mu.
 func (c *Consumer) giveUp(call *call) {
 	r := call.partition.route
 	for i, t := range call.tasks {
 		if call.results[i].GiveUp {
-			t.Replace(cloneRecord(t.Record)) // it may wait long, and must not keep a whole fetch alive
-			r.deadLetters = append(r.deadLetters, c.newDeadLetter(call.partition, t, call.errs[i], call.results[i].Error))
+			r.deadLetters = append(r.deadLetters, c.divert(call.partition, t, call.errs[i], call.results[i]))
 			signal(r.deadLettersWaiting)
 		}
 	}
 }
 
-func (c *Consumer) newDeadLetter(p *partition, t *task, cause error, text string) *deadLetter {
-	source := t.Record
+func (c *Consumer) divert(p *partition, t *task, cause error, result sched.Result) *deadLetter {
+	t.Replace(cloneRecord(t.Record)) // it may wait long, and must not keep a whole fetch alive
+	if result.Outcome == sched.HandedOff {
+		to, _ := errors.AsType[HandOff](cause)
+		origin, _ := identify(t.Record, p.route.topicID)
+		return &deadLetter{task: t, partition: p, record: handOffRecord(t.Record, origin, string(to)), handOff: true}
+	}
+	d := c.newDeadLetter(p, t.Record, t.Attempts, cause, result.Error)
+	d.task = t
+	return d
+}
+
+func (c *Consumer) newDeadLetter(p *partition, source *kgo.Record, attempts int, cause error, text string) *deadLetter {
 	origin, replays := identify(source, p.route.topicID)
 	about := wire.DeadLetter{
 		Topic: source.Topic, Group: c.config.Group, Partition: source.Partition, Offset: source.Offset,
 		TimestampMillis: source.Timestamp.UnixMilli(), LogAppendTime: source.Attrs.TimestampType() == 1,
-		ErrorType: causeType(cause), Error: text, Attempts: t.Attempts, Origin: wire.Origin(origin), Replays: replays,
+		ErrorType: causeType(cause), Error: text, Attempts: attempts, Origin: wire.Origin(origin), Replays: replays,
 	}
 	if panicked, ok := errors.AsType[*PanicError](cause); ok {
 		about.Stack = string(panicked.Stack)
 	}
 	return &deadLetter{
-		task: t, partition: p,
+		partition: p,
 		record: kgo.Record{
 			Topic: p.route.DeadLetterTopic, Partition: source.Partition,
 			Key: source.Key, Value: source.Value, Headers: wire.DeadLetterHeaders(source.Headers, about),
 		},
-		event: DeadLetterEvent{TopicPartition: p.name, Offset: t.Offset, DeadLetterTopic: p.route.DeadLetterTopic, Attempts: t.Attempts, Cause: cause},
+		event: DeadLetterEvent{TopicPartition: p.name, Offset: source.Offset, DeadLetterTopic: p.route.DeadLetterTopic, Attempts: attempts, Cause: cause},
 	}
 }

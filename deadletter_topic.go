@@ -36,7 +36,7 @@ func (c *Consumer) prepareDeadLetterTopic(ctx context.Context, r *route, source 
 		return err
 	}
 	if !permits(topic, kmsg.ACLOperationWrite) {
-		return errors.New("this client lacks the Write ACL on it")
+		return errNoWrite
 	}
 
 	limits, err := limitsOf(ctx, c.client, r.DeadLetterTopic)

@@ -24,19 +24,16 @@ const (
 	roundBytes       = 512 << 10
 )
 
-func deadLetterOptions() []kgo.Opt {
-	samePartition := kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int {
-		return func(record *kgo.Record, partitions int) int { return int(record.Partition) % partitions }
-	})
+func (c *Consumer) deadLetterOptions() []kgo.Opt {
 	return []kgo.Opt{
-		kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RecordPartitioner(samePartition), kgo.ProducerLinger(0),
+		kgo.RequiredAcks(kgo.AllISRAcks()), kgo.RecordPartitioner(c.partitioner), kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytes(clientBatchBytes), kgo.MaxBufferedBytes(1 << 30),
 		// A write that hangs must fail, to be seen. Its retry may then store the dead letter twice.
 		kgo.RecordDeliveryTimeout(deliveryTimeout), kgo.AllowIdempotentProduceCancellation(),
 	}
 }
 
-// writeDeadLetters writes one route's dead letters, a round at a time, until ctx ends.
+// writeDeadLetters writes one route's dead letters and hand-offs, a round at a time, until ctx ends.
 func (c *Consumer) writeDeadLetters(ctx context.Context, r *route) {
 	for ctx.Err() == nil {
 		var wake <-chan struct{}
@@ -74,21 +71,26 @@ func (c *Consumer) nextDeadLetters(r *route) []*deadLetter {
 
 // writeRound reports whether the broker took any. What it refused goes to the back of the queue.
 func (c *Consumer) writeRound(ctx context.Context, r *route, round []*deadLetter) (progress bool) {
+	var recreated []string
 	c.produce(ctx, round)
 	for _, d := range round {
-		if errors.Is(d.event.Err, kerr.MessageTooLarge) && len(round) > 1 { // the fault may be another's in its batch
+		if refusesRecord(d.event.Err) && len(round) > 1 { // the fault may be another's in its batch
 			c.produce(ctx, []*deadLetter{d})
 		}
 		if ctx.Err() != nil {
 			return false
 		}
-		notify(c, func(o *Observer) func(DeadLetterEvent) { return o.OnDeadLetter }, d.event)
-		c.settleDeadLetter(r, d)
-		progress = progress || d.event.Err == nil
+		if errors.Is(d.event.Err, kerr.UnknownTopicID) && !slices.Contains(recreated, d.record.Topic) {
+			recreated = append(recreated, d.record.Topic)
+		}
+		if progress = progress || d.event.Err == nil; d.handOff {
+			c.settleHandOff(r, d)
+		} else {
+			notify(c, func(o *Observer) func(DeadLetterEvent) { return o.OnDeadLetter }, d.event)
+			c.settleDeadLetter(r, d)
+		}
 	}
-	if slices.ContainsFunc(round, func(d *deadLetter) bool { return errors.Is(d.event.Err, kerr.UnknownTopicID) }) {
-		c.client.PurgeTopicsFromProducing(r.DeadLetterTopic) // so that a topic made again is found
-	}
+	c.client.PurgeTopicsFromProducing(recreated...) // so that a topic made again is found
 	return progress
 }
 
@@ -109,7 +111,11 @@ func (c *Consumer) settleDeadLetter(r *route, d *deadLetter) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if d.event.Err != nil && !d.task.Abandoned() {
-		d.task.Annotate(wire.DeadLetterRefused, fmt.Sprintf("%s: %v", r.DeadLetterTopic, d.event.Err))
+		if d.handOff {
+			d.task.Annotate(outputRefused, d.event.Err.Error())
+		} else {
+			d.task.Annotate(wire.DeadLetterRefused, fmt.Sprintf("%s: %v", r.DeadLetterTopic, d.event.Err))
+		}
 		r.deadLetters = append(r.deadLetters, d)
 		return
 	}

@@ -76,6 +76,8 @@ func resultOf(err error) sched.Result {
 	result := sched.Result{Outcome: sched.Failed, Error: wire.Clip(fmt.Sprint(err), wire.MaxErrorMessage)}
 	if v, ok := errors.AsType[*verdict](err); ok {
 		result.Outcome, result.Wait = v.outcome, v.wait
+	} else if _, ok := errors.AsType[HandOff](err); ok {
+		result.Outcome = sched.HandedOff
 	}
 	return result
 }

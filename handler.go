@@ -6,10 +6,11 @@ import (
 	"fmt"
 )
 
-// Handler decodes and handles a route's records. Make one with Each or Batch.
+// Handler decodes and handles a route's records. Make one with Each, Batch or Transform.
 type Handler struct {
-	call  func(ctx context.Context, call *call) // sets call.errs
-	batch bool
+	call      func(ctx context.Context, call *call) // sets call.errs
+	batch     bool
+	transform bool
 }
 
 // Each handles one record a call. Calls run concurrently.

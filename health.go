@@ -1,6 +1,7 @@
 package keepup
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,7 +82,7 @@ func (c *Consumer) Health() Health {
 		}
 		records, bytes := p.Buffered()
 		h.Partitions = append(h.Partitions, PartitionHealth{p.name, p.ownership.saved.offset, records, bytes})
-		if b := p.Blocked(); b != nil && b.Reason != wire.Stuck {
+		if b := cmp.Or(p.ownership.refused, p.Blocked()); b != nil && b.Reason != wire.Stuck {
 			problem("%s: offset %d is held up (%s) after %d attempts: %s", p.label(), b.Offset, b.Reason, b.Attempts, b.Error)
 		}
 		if err := p.ownership.fetchErr; err != nil {

@@ -55,7 +55,7 @@ func logObserver(logger *slog.Logger) Observer {
 		OnHandled: func(e HandledEvent) {
 			if panicked, ok := errors.AsType[*PanicError](e.Err); ok {
 				log.throttled(slog.LevelError, "handler panicked", e.TopicPartition, "offset", e.Offset, "error", e.Err, "stack", string(panicked.Stack))
-			} else if e.Outcome != OutcomeOK {
+			} else if e.Outcome != OutcomeOK && e.Outcome != OutcomeHandedOff {
 				log.throttled(slog.LevelWarn, "record failed", e.TopicPartition, "offset", e.Offset, "attempt", e.Attempt, "outcome", e.Outcome, "error", e.Err)
 			}
 		},

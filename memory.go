@@ -33,11 +33,16 @@ func (d *decodedBytes) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32,
 
 func cloneRecord(record *kgo.Record) *kgo.Record {
 	clone := *record
-	clone.Key, clone.Value, clone.Headers = bytes.Clone(record.Key), bytes.Clone(record.Value), slices.Clone(record.Headers)
-	for i := range clone.Headers {
-		clone.Headers[i].Value = bytes.Clone(clone.Headers[i].Value)
-	}
+	clone.Key, clone.Value, clone.Headers = bytes.Clone(record.Key), bytes.Clone(record.Value), cloneHeaders(record.Headers)
 	return &clone
+}
+
+func cloneHeaders(headers []kgo.RecordHeader) []kgo.RecordHeader {
+	clone := slices.Clone(headers)
+	for i := range clone {
+		clone[i].Value = bytes.Clone(clone[i].Value)
+	}
+	return clone
 }
 
 const (

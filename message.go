@@ -27,7 +27,7 @@ type Message[T any] struct {
 
 	// Attempt is 1 the first time. It starts again when the partition changes owner.
 	Attempt int
-	// Origin is the same for every delivery of the record, replays included.
+	// Origin is the same for every delivery of the record, replays and hand-offs included.
 	Origin Origin
 	// Replays counts the times that the record has come back from a dead-letter topic.
 	Replays int
@@ -65,6 +65,11 @@ func Raw(_ context.Context, value []byte) ([]byte, error) { return value, nil }
 
 func isReplayHeader(header kgo.RecordHeader) bool { return wire.IsReplayHeader(header.Key) }
 
+// isOwnHeader picks the headers that say how a record came to its topic.
+func isOwnHeader(header kgo.RecordHeader) bool {
+	return isReplayHeader(header) || header.Key == handOffHeader
+}
+
 // replayOf returns the replay that brought a record here, if one did.
 func replayOf(record *kgo.Record) (wire.Replay, bool) {
 	if !slices.ContainsFunc(record.Headers, isReplayHeader) {
@@ -78,6 +83,9 @@ func identify(record *kgo.Record, topicID [16]byte) (Origin, int) {
 	if replay, ok := replayOf(record); ok {
 		return Origin(replay.Origin), replay.Count
 	}
+	if origin, ok := handedOffFrom(record); ok {
+		return origin, 0
+	}
 	return Origin{topicID, record.Partition, record.Offset}, 0
 }
 
@@ -88,9 +96,9 @@ func (m *Message[T]) describe(call *call, i int) {
 	m.Tombstone, m.Key, m.Timestamp = record.Value == nil, record.Key, record.Timestamp
 	m.Topic, m.Partition, m.Offset, m.Attempt = record.Topic, record.Partition, record.Offset, t.Attempts+1
 	m.Origin = Origin{call.partition.route.topicID, record.Partition, record.Offset}
-	if m.Headers = slices.Clip(record.Headers); slices.ContainsFunc(m.Headers, isReplayHeader) {
+	if m.Headers = slices.Clip(record.Headers); slices.ContainsFunc(m.Headers, isOwnHeader) {
 		// Hidden, so that a handler which forwards headers cannot make a later consumer skip the record.
-		m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), isReplayHeader)
+		m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), isOwnHeader)
 		m.Origin, m.Replays = identify(record, m.Origin.TopicID)
 	}
 }

@@ -35,7 +35,12 @@ func (c *Consumer) draftCommit(p *partition) (draft, bool) {
 	if !p.Owned() || p.Fetched() < 0 {
 		return draft{}, false
 	}
-	note, now := p.Progress(), c.clock.now()
+	return c.draftOf(p, p.Progress()), true
+}
+
+// draftOf completes a note that has its offset, and what is done or blocked. It needs mu.
+func (c *Consumer) draftOf(p *partition, note wire.Note) draft {
+	now := c.clock.now()
 	note.WrittenAt, note.AppVersion = time.Now(), c.config.AppVersion
 	note.Running, note.Concurrency = c.pool.running, c.config.Concurrency
 	pause := p.route.queue.Pause()
@@ -56,7 +61,7 @@ func (c *Consumer) draftCommit(p *partition) (draft, bool) {
 	}
 	due := summary != before || now-before.at >= noteRefresh
 	summary.at = now
-	return draft{note: note, epoch: p.epochAt(note.Offset), ownership: p.ownership, summary: summary, due: due}, true
+	return draft{note: note, epoch: p.epochAt(note.Offset), ownership: p.ownership, summary: summary, due: due}
 }
 
 func redact(note *wire.Note) {

@@ -45,14 +45,15 @@ const (
 	OutcomePermanent   Outcome = "permanent"
 	OutcomeUndecodable Outcome = "undecodable"
 	OutcomeUnavailable Outcome = "unavailable"
+	OutcomeHandedOff   Outcome = "handed_off"
 )
 
 var outcomes = [...]Outcome{
 	sched.Succeeded: OutcomeOK, sched.Failed: OutcomeError, sched.Permanent: OutcomePermanent,
-	sched.Undecodable: OutcomeUndecodable, sched.Unavailable: OutcomeUnavailable,
+	sched.Undecodable: OutcomeUndecodable, sched.Unavailable: OutcomeUnavailable, sched.HandedOff: OutcomeHandedOff,
 }
 
-// DeadLetterEvent is one try at writing a dead letter.
+// DeadLetterEvent is one try at writing a dead letter. A Transform's is reported once its transaction has committed.
 type DeadLetterEvent struct {
 	TopicPartition
 	Offset          int64
@@ -110,7 +111,7 @@ const (
 	Lost     Change = "lost"    // with neither, as the member had dropped out of its group
 )
 
-// CommitEvent is one commit request.
+// CommitEvent is one commit request, or one transaction.
 type CommitEvent struct {
 	Offsets  map[TopicPartition]int64 // that the broker took
 	Duration time.Duration

@@ -3,6 +3,7 @@ package keepup
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -45,7 +46,16 @@ type ownership struct {
 	saved     savedNote
 	fetchErr  error
 	commitErr error
+
+	// Of a Transform route.
+	refused  *wire.Blocked     // the finished record that its commit cannot pass
+	stale    bool              // it must begin again from the broker's commit,
+	start    int64             // or from here if there is none,
+	cutTo    int64             // and no later than where the log was cut back to
+	doubtful []DeadLetterEvent // written if that commit has passed them
 }
+
+func (p *partition) holds(o *ownership) bool { return p.Owned() && p.ownership == o }
 
 // partitionOf returns nil for a topic with no route.
 func (c *Consumer) partitionOf(topic string, index int32) *partition {
@@ -65,7 +75,7 @@ func (c *Consumer) partitionOf(topic string, index int32) *partition {
 func (c *Consumer) own(p *partition, start int64, done []wire.Range) {
 	c.disown(p)
 	ctx, cancel := context.WithCancel(c.values)
-	p.ownership = &ownership{ctx: ctx, cancel: cancel, values: c.values, clock: c.clock, epoch: -1, saved: savedNote{offset: -1}}
+	p.ownership = &ownership{ctx: ctx, cancel: cancel, values: c.values, clock: c.clock, epoch: -1, saved: savedNote{offset: -1}, start: start, cutTo: math.MaxInt64}
 	p.Own(start, done)
 }
 

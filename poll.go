@@ -34,6 +34,14 @@ func (p *poller) interrupt() {
 
 // betweenPolls runs change under mu, at a moment when the poller holds no records.
 func (c *Consumer) betweenPolls(change func()) {
+	c.holdingPoller(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		change()
+	})
+}
+
+func (c *Consumer) holdingPoller(change func()) {
 	c.poller.gate.Lock()
 	defer c.poller.gate.Unlock()
 	c.mu.Lock()
@@ -41,8 +49,6 @@ func (c *Consumer) betweenPolls(change func()) {
 	c.mu.Unlock()
 	c.poller.polling.Lock()
 	defer c.poller.polling.Unlock()
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	change()
 }
 

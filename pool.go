@@ -174,6 +174,10 @@ func (c *Consumer) take(w *worker, now sched.Time) bool {
 func (c *Consumer) settle(w *worker, began sched.Time) (now sched.Time) {
 	now = c.clock.now()
 	failed := w.judge()
+	if failed || w.product != nil {
+		c.checkDestinations(&w.call)
+		failed = w.judge()
+	}
 	if failed || c.observesSuccess {
 		c.reportCall(&w.call, now-max(began, w.started))
 	}
@@ -187,11 +191,12 @@ func (c *Consumer) settle(w *worker, began sched.Time) (now sched.Time) {
 			c.scheduler.Stride = soloStride
 		}
 	}
-	c.scheduler.Finish(now, w.tasks, w.results)
-	c.afterFinish(w.partition)
-	if failed {
+	if w.partition.route.Handler.transform {
+		c.finishTransform(now, &w.call)
+	} else if c.scheduler.Finish(now, w.tasks, w.results); failed {
 		c.giveUp(&w.call)
 	}
+	c.afterFinish(w.partition)
 	return now
 }
 

@@ -62,6 +62,9 @@ func (c *Consumer) buffer(f kgo.FetchTopicPartition, stamp int64, again rewinds)
 		if gone := min(f.LogStartOffset, first.Offset); expected >= 0 && gone > expected {
 			loss = &LossEvent{TopicPartition: p.name, From: expected, To: gone}
 		}
+		if expected < 0 {
+			p.ownership.start = first.Offset
+		}
 		if !p.Add(entries, last.Offset+1, stamp) {
 			again.add(p)
 		}
@@ -103,8 +106,11 @@ func (c *Consumer) entriesOf(r *route, records []*kgo.Record) []sched.Entry[*kgo
 // restart begins a partition again after its log was cut back to an offset, without passing unfinished work.
 func (c *Consumer) restart(p *partition, cutTo int64, again rewinds) *LossEvent {
 	loss := &LossEvent{TopicPartition: p.name, From: cutTo, To: p.Fetched(), Truncated: true}
-	draining := p.Draining()
+	draining, old := p.Draining(), p.ownership
 	c.own(p, min(cutTo, p.Progress().Offset), nil)
+	if o := p.ownership; p.route.Handler.transform { // the outputs of finished records have just been dropped
+		o.stale, o.start, o.cutTo, o.doubtful = true, old.start, min(cutTo, old.cutTo), old.doubtful
+	}
 	if draining {
 		p.Drain()
 	}

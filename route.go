@@ -10,7 +10,7 @@ import (
 // Route joins a topic to its handler, and says how its records run and fail.
 type Route struct {
 	Topic   string
-	Handler Handler // from Each or Batch
+	Handler Handler // from Each, Batch or Transform
 
 	// Order defaults to ByKey.
 	Order Order
@@ -79,7 +79,7 @@ const longestWait = 365 * 24 * time.Hour
 func (r Route) withDefaults() (Route, []error) {
 	problems := []error{
 		require(r.Topic != "", "Topic is empty"),
-		require(r.Handler.call != nil, "Handler is missing: make one with keepup.Each or keepup.Batch, from a decoder and a function"),
+		require(r.Handler.call != nil, "Handler is missing: make one with keepup.Each, keepup.Batch or keepup.Transform, from a decoder and a function"),
 		require(r.Order >= ByKey && r.Order <= Unordered, "Order must be ByKey, ByPartition or Unordered"),
 		require(r.OnFailure == DeadLetter || r.OnFailure == Block, "OnFailure must be DeadLetter or Block"),
 		require(r.Topic == "" || r.DeadLetterTopic != r.Topic, "DeadLetterTopic is the topic itself, so a bad record would loop: name another"),

@@ -65,7 +65,7 @@ func (c *Consumer) checkPartitions(ctx context.Context) {
 	c.mu.Lock()
 	for name, o := range silent {
 		p := c.partitionOf(name.Topic, name.Partition)
-		if ctx.Err() != nil || !p.Owned() || p.ownership != o || o.heard {
+		if ctx.Err() != nil || !p.holds(o) || o.heard {
 			continue
 		}
 		end, answered := ends[name]

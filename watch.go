@@ -28,7 +28,7 @@ func (c *Consumer) watch(ctx context.Context) {
 		if now <= c.trustedUntil {
 			c.trust()
 		} else {
-			signal(c.committer.soon)
+			c.commitSoon()
 		}
 		for _, p := range c.partitions {
 			if p.fetchPaused && !p.Full() && !p.Draining() || c.poller.sated && p.Hungry() {

@@ -77,7 +77,7 @@ func (p *Partition[R]) holds(sharePart int64) bool {
 	return p.records > 0 && (int64(p.records)*scale >= int64(s.limits.Records) || p.bytes*scale >= s.limits.Bytes/2)
 }
 
-// Buffered returns the partition's unfinished records and their size.
+// Buffered returns the partition's unfinished records and kept outputs, and their size.
 func (p *Partition[R]) Buffered() (records int, bytes int64) { return p.records, p.bytes }
 
 // detached is the stamp of a record that has been copied.

@@ -18,6 +18,7 @@ const (
 	Undecodable         // like Permanent, and a sign of a bad deploy
 	Unavailable         // says nothing about the record
 	NotRun              // or cut short by us
+	HandedOff           // given up at once, and no failure
 )
 
 // Result is one record's outcome.
@@ -27,7 +28,7 @@ type Result struct {
 	Wait    time.Duration // for Unavailable
 	Shared  bool          // a whole batch failed, so the fault may be another record's
 
-	// GiveUp is set by Finish: write the record to the dead-letter topic, then call DeadLettered.
+	// GiveUp is set by Finish: write the record to the dead-letter topic, or hand it off, then call DeadLettered.
 	GiveUp bool
 }
 
@@ -100,6 +101,10 @@ func (r *Route[R]) fail(now Time, t *Task[R], result *Result, spendsAttempt bool
 		r.decoding.add(result.Outcome == Undecodable)
 	}
 	switch {
+	case result.Outcome == HandedOff:
+		r.endHold(now)
+		result.GiveUp = true
+		return
 	case result.Outcome == Unavailable:
 		r.hold(now, wire.Unavailable, result.Wait, result.Error)
 	case result.Outcome == Undecodable && r.policy.BlockBadDeploy && r.BadDeploy():

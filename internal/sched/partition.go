@@ -31,6 +31,8 @@ type Partition[R any] struct {
 	records int
 	bytes   int64
 	refused int64 // the size of the record that the last Add had no room for
+
+	outputs *outputs // nil until the first Keep
 }
 
 type chunk[R any] struct {

@@ -5,14 +5,8 @@ import "github.com/keepup-kafka/keepup/internal/wire"
 // Progress returns a note with the offset to commit and the work done beyond it,
 // which agree because they are taken together. The offset is negative until the start is known.
 func (p *Partition[R]) Progress() wire.Note {
-	frontier := p.fetched // the first offset that has not been looked at
-	if len(p.backlog) > 0 {
-		frontier = p.backlog[0].entries[0].Offset
-	}
-	note := wire.Note{Offset: frontier, Blocked: p.Blocked()}
-	if p.oldest != nil {
-		note.Offset = p.oldest.Offset
-	}
+	frontier := p.frontier()
+	note := wire.Note{Offset: p.Watermark(), Blocked: p.Blocked()}
 	markDone := func(from, to int64) {
 		switch last := len(note.Done) - 1; {
 		case from >= to:
@@ -38,6 +32,22 @@ func (p *Partition[R]) Progress() wire.Note {
 		markDone(max(r.From, frontier), r.To)
 	}
 	return note
+}
+
+// Watermark returns the offset below which this ownership has finished every record.
+func (p *Partition[R]) Watermark() int64 {
+	if p.oldest != nil {
+		return p.oldest.Offset
+	}
+	return p.frontier()
+}
+
+// frontier is the first offset that has not been looked at.
+func (p *Partition[R]) frontier() int64 {
+	if len(p.backlog) > 0 {
+		return p.backlog[0].entries[0].Offset
+	}
+	return p.fetched
 }
 
 // Blocked describes the oldest record that is in trouble, if there is one.

@@ -128,6 +128,8 @@ func (r *Route[R]) take(now Time, tasks []*Task[R]) []*Task[R] {
 		p := r.line[r.turn]
 		switch {
 		case p.draining:
+		case p.outputs != nil && p.crowded():
+			tasks = r.takeOldest(p, tasks)
 		case r.breaker.isOpen():
 			tasks = r.takeProbe(p, tasks)
 		default:
