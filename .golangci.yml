@@ -24,7 +24,7 @@ linters:
       rules:
         pure:
           list-mode: strict
-          files: ["**/internal/{alert,diagnose,lag,sched,wire,show}/*.go", "!$test"]
+          files: ["**/internal/{alert,diagnose,lag,ledger,sched,wire,show}/*.go", "!$test"]
           allow:
             - bytes$
             - cmp$
@@ -50,7 +50,7 @@ linters:
             - github.com/keepup-kafka/keepup/internal/wire$
         io:
           list-mode: lax
-          files: ["**/internal/{collect,connect,history,notify,records}/*.go", "!$test"]
+          files: ["**/internal/{collect,connect,history,logs,notify,placement,records}/*.go", "!$test"]
           deny:
             - pkg: github.com/keepup-kafka/keepup
               desc: this layer may import only the pure packages
@@ -58,9 +58,16 @@ linters:
             - github.com/keepup-kafka/keepup/internal/alert$
             - github.com/keepup-kafka/keepup/internal/diagnose$
             - github.com/keepup-kafka/keepup/internal/lag$
+            - github.com/keepup-kafka/keepup/internal/ledger$
+            - github.com/keepup-kafka/keepup/internal/logs$
             - github.com/keepup-kafka/keepup/internal/records$
             - github.com/keepup-kafka/keepup/internal/show$
             - github.com/keepup-kafka/keepup/internal/wire$
+        dlt:
+          files: ["$all", "!**/internal/cli/*.go", "!$test"]
+          deny:
+            - pkg: github.com/keepup-kafka/keepup/internal/dlt
+              desc: only the dlt commands write to Kafka
         config:
           files: ["**/internal/config/*.go", "!$test"]
           deny:
@@ -101,8 +108,21 @@ linters:
             - github.com/twmb/franz-go/pkg/kerr$
             - github.com/twmb/franz-go/pkg/kgo$
             - github.com/twmb/franz-go/pkg/kmsg$
+            - github.com/twmb/franz-go/pkg/kversion$
+            - github.com/twmb/franz-go/pkg/sasl$
             - github.com/keepup-kafka/keepup/internal/sched$
             - github.com/keepup-kafka/keepup/internal/wire$
+        sql: # the user chooses the driver
+          list-mode: strict
+          files: ["**/{inbox,outbox,sqlbox}/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/google/uuid$
+            - github.com/twmb/franz-go/pkg/kerr$
+            - github.com/twmb/franz-go/pkg/kgo$
+            - github.com/twmb/franz-go/pkg/kmsg$
+            - github.com/keepup-kafka/keepup$
+            - github.com/keepup-kafka/keepup/internal/sqlbox$
         top:
           files: ["$all", "!**/cmd/keepup/*.go", "!$test"]
           deny:
@@ -125,7 +145,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: internal/(alert|diagnose|lag|sched|wire|show)/
+        path-except: internal/(alert|diagnose|lag|ledger|sched|wire|show)/
 
 formatters:
   enable: [gofmt, goimports]

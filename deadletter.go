@@ -2,6 +2,7 @@ package keepup
 
 import (
 	"errors"
+	"sort"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -47,6 +48,7 @@ func (c *Consumer) newDeadLetter(p *partition, source *kgo.Record, attempts int,
 		Topic: source.Topic, Group: c.config.Group, Partition: source.Partition, Offset: source.Offset,
 		TimestampMillis: source.Timestamp.UnixMilli(), LogAppendTime: source.Attrs.TimestampType() == 1,
 		ErrorType: causeType(cause), Error: text, Attempts: attempts, Origin: wire.Origin(origin), Replays: replays,
+		Partitions: partitionsOf(c.client, source.Topic),
 	}
 	if panicked, ok := errors.AsType[*PanicError](cause); ok {
 		about.Stack = string(panicked.Stack)
@@ -59,4 +61,13 @@ func (c *Consumer) newDeadLetter(p *partition, source *kgo.Record, attempts int,
 		},
 		event: DeadLetterEvent{TopicPartition: p.name, Offset: source.Offset, DeadLetterTopic: p.route.DeadLetterTopic, Attempts: attempts, Cause: cause},
 	}
+}
+
+// partitionsOf asks only the client's own metadata, so that it cannot block. It is 0 while that has an error.
+func partitionsOf(client *kgo.Client, topic string) int32 {
+	const most = 1 << 20
+	return int32(sort.Search(most, func(partition int) bool {
+		leader, _, err := client.PartitionLeader(topic, int32(partition))
+		return leader < 0 && err == nil
+	}) % most)
 }

@@ -83,6 +83,7 @@ func (c *lagCommand) run(ctx context.Context, groups []string) error {
 }
 
 func (c *lagCommand) sweep(ctx context.Context) (*lag.Snapshot, error) {
+	c.progress.update(0, 0)
 	defer c.showProgress(&c.progress)()
 	snapshot, err := c.collector.Sweep(ctx)
 	if err == nil {

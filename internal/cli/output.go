@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bytes"
-	"encoding/json"
 	"io"
 	"os"
 
@@ -32,13 +30,9 @@ func (a *app) print(text string) error {
 
 // printJSON writes one document, on one line when indent is empty.
 func (a *app) printJSON(value any, indent string) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", indent)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
+	encoded, err := show.EncodeJSON(value, indent)
+	if err == nil {
+		_, err = a.Stdout.Write(encoded)
 	}
-	_, err := a.Stdout.Write(show.JSON(encoded.Bytes()))
 	return err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,9 +34,19 @@ func (p *progress) String() string {
 	return fmt.Sprintf("keepup: measured %s of %s", show.Number(p.done.Load()), show.Count(p.total.Load(), "partition"))
 }
 
-// showProgress reports until the returned func is called. A quick sweep prints nothing.
-func (a *app) showProgress(p *progress) (stop func()) {
-	p.update(0, 0)
+// progressFunc is any other long step's report.
+type progressFunc func() string
+
+func (f progressFunc) String() string { return f() }
+
+func progressBar(done, total int64) string {
+	const width = 24
+	filled := int(min(width, width*done/max(1, total)))
+	return "[" + strings.Repeat("#", filled) + strings.Repeat(".", width-filled) + "]"
+}
+
+// showProgress reports until the returned func is called. A quick step prints nothing.
+func (a *app) showProgress(p fmt.Stringer) (stop func()) {
 	_, terminal := a.terminalOf(a.Stderr)
 	stopped := make(chan struct{})
 	var reporting sync.WaitGroup

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"strings"
@@ -19,12 +18,14 @@ const (
 	shownBinaryBytes = 512
 )
 
+const exactTime = "2006-01-02 15:04:05.000 MST"
+
 // recordText lays out a record for a terminal.
 func recordText(record *kgo.Record, full bool) string {
 	var out strings.Builder
 	timestamp := "none"
-	if t := timestampOf(record); t != nil {
-		timestamp = t.Format("2006-01-02 15:04:05.000 MST")
+	if t := show.Timestamp(record.Timestamp); t != nil {
+		timestamp = t.Format(exactTime)
 	}
 	fmt.Fprintf(&out, "timestamp: %s\nkey:%s", timestamp, dataText(record.Key, full))
 	for _, header := range record.Headers {
@@ -63,29 +64,17 @@ func dataText(data []byte, full bool) string {
 	return fmt.Sprintf(" (%s)\n    %s\n", size, strings.ReplaceAll(body, "\n", "\n    "))
 }
 
-func timestampOf(record *kgo.Record) *time.Time {
-	if record.Timestamp.UnixMilli() < 0 || record.Timestamp.Year() > 9999 {
-		return nil
-	}
-	return new(record.Timestamp.UTC())
-}
-
 type recordJSON struct {
 	Offset    int64        `json:"offset"`
 	Timestamp *time.Time   `json:"timestamp"`
-	Key       *dataJSON    `json:"key"`
+	Key       *show.Data   `json:"key"`
 	Headers   []headerJSON `json:"headers"`
-	Value     *dataJSON    `json:"value"`
+	Value     *show.Data   `json:"value"`
 }
 
 type headerJSON struct {
-	Key   string    `json:"key"`
-	Value *dataJSON `json:"value"`
-}
-
-type dataJSON struct {
-	Encoding string `json:"encoding"` // utf8 or base64
-	Data     string `json:"data"`
+	Key   string     `json:"key"`
+	Value *show.Data `json:"value"`
 }
 
 func newRecordJSON(record *kgo.Record) *recordJSON {
@@ -93,22 +82,11 @@ func newRecordJSON(record *kgo.Record) *recordJSON {
 		return nil
 	}
 	out := &recordJSON{
-		Offset: record.Offset, Timestamp: timestampOf(record),
-		Key: newDataJSON(record.Key), Headers: []headerJSON{}, Value: newDataJSON(record.Value),
+		Offset: record.Offset, Timestamp: show.Timestamp(record.Timestamp),
+		Key: show.NewData(record.Key), Headers: []headerJSON{}, Value: show.NewData(record.Value),
 	}
 	for _, header := range record.Headers {
-		out.Headers = append(out.Headers, headerJSON{header.Key, newDataJSON(header.Value)})
+		out.Headers = append(out.Headers, headerJSON{header.Key, show.NewData(header.Value)})
 	}
 	return out
-}
-
-func newDataJSON(data []byte) *dataJSON {
-	switch {
-	case data == nil:
-		return nil
-	case show.IsText(data):
-		return &dataJSON{"utf8", string(data)}
-	default:
-		return &dataJSON{"base64", base64.StdEncoding.EncodeToString(data)}
-	}
 }

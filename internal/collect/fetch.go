@@ -6,6 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keepup-kafka/keepup/internal/logs"
 )
 
 // Together these bound a sweep's memory. Only a response's first batch can exceed the budget.
@@ -44,7 +46,7 @@ func (s *sweep) fetch(ctx context.Context, broker int32, isolation int8, specs [
 	}
 	var versioned kmsg.Request = request
 	if _, someLackID := names[[16]byte{}]; someLackID {
-		versioned = fetchByName{request}
+		versioned = logs.FetchByName{FetchRequest: request}
 	}
 	response, err := ask[*kmsg.FetchResponse](ctx, s, broker, versioned)
 	if err != nil {
@@ -69,11 +71,6 @@ func (s *sweep) fetch(ctx context.Context, broker int32, isolation int8, specs [
 	}
 	return answers, nil
 }
-
-// fetchByName stops short of version 13, which needs topic ids.
-type fetchByName struct{ *kmsg.FetchRequest }
-
-func (fetchByName) MaxVersion() int16 { return 12 }
 
 // answerErr returns why a partition's answer holds no records, if it is an error.
 func answerErr(answer *kmsg.FetchResponseTopicPartition) error {

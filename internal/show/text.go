@@ -2,6 +2,8 @@
 package show
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -58,6 +60,24 @@ func JSON(encoded []byte) []byte {
 		}
 	}
 	return out
+}
+
+// EncodeJSON returns one document that is safe for a terminal, and a line break. It is on one line when indent is empty.
+func EncodeJSON(value any, indent string) ([]byte, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return JSON(encoded.Bytes()), err
+}
+
+// Operand is ShellWord for a command's last argument, which must not be taken for a flag.
+func Operand(text string) string {
+	if strings.HasPrefix(text, "-") {
+		return "-- " + ShellWord(text)
+	}
+	return ShellWord(text)
 }
 
 // ShellWord quotes text so that a pasted command takes it as one plain argument.

@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"encoding/binary"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -18,6 +17,9 @@ const (
 	streams
 )
 
+// springRetryPrefix marks @RetryableTopic's count of attempts. A record that kept it would get no retries.
+const springRetryPrefix = "retry_topic-"
+
 // deadLetterField returns whose header this is, and its name less the prefix.
 func deadLetterField(key string) (writer, string) {
 	if field, ok := strings.CutPrefix(key, "__connect.errors."); ok {
@@ -26,8 +28,8 @@ func deadLetterField(key string) (writer, string) {
 	if field, ok := strings.CutPrefix(key, "__streams.errors."); ok {
 		return streams, field
 	}
-	if field, ok := strings.CutPrefix(key, deadPrefix); ok {
-		return spring, "keepup-" + field
+	if strings.HasPrefix(key, deadPrefix) {
+		return spring, key
 	}
 	if field, ok := strings.CutPrefix(key, "kafka_"); ok { // @RetryableTopic leaves out "dlt-"
 		field = strings.TrimPrefix(strings.TrimPrefix(field, "dlt-"), "key-")
@@ -36,6 +38,12 @@ func deadLetterField(key string) (writer, string) {
 		}
 	}
 	return noWriter, ""
+}
+
+// IsOwnHeader reports whether a dead letter had this header before it first failed.
+func IsOwnHeader(key string) bool {
+	by, _ := deadLetterField(key)
+	return by == noWriter && !IsReplayHeader(key) && !strings.HasPrefix(key, springRetryPrefix)
 }
 
 // ReadDeadLetter reads the headers of Spring Kafka, Kafka Connect, Kafka Streams and our library.
@@ -93,12 +101,14 @@ func (d *DeadLetter) set(field string, value []byte) {
 		d.Error = clipBytes(value, MaxErrorMessage)
 	case "exception-stacktrace", "exception.stacktrace", "stacktrace":
 		d.Stack = clipBytes(value, MaxStackTrace)
-	case "keepup-attempts":
+	case deadPrefix + "attempts":
 		d.Attempts = int(max(0, decimal(value, 32)))
-	case "keepup-replays":
+	case deadPrefix + "partitions":
+		d.Partitions = int32(max(0, decimal(value, 32)))
+	case deadPrefix + "replays":
 		d.Replays = int(max(0, decimal(value, 32)))
-	case "keepup-origin":
-		if origin, ok := parseOrigin(clipBytes(value, maxName)); ok {
+	case deadPrefix + "origin":
+		if origin, ok := ParseOrigin(clipBytes(value, maxName)); ok {
 			d.Origin = origin
 		}
 	}
@@ -125,17 +135,4 @@ func decimal(value []byte, bits int) int64 {
 		return -1
 	}
 	return max(-1, number)
-}
-
-// idOrNumber is a word with a digit in it, and any list of them, such as an address or an array of bytes.
-var idOrNumber = regexp.MustCompile(`[\w-]*\d[\w-]*(?:(?:[.:]|, ?)[\w-]*\d[\w-]*)*`)
-
-// ErrorKind returns the error's type and first line, such that errors which differ only in ids or numbers are equal.
-func (d *DeadLetter) ErrorKind() string {
-	line, _, _ := strings.Cut(strings.TrimSpace(d.Error), "\n")
-	line = Clip(idOrNumber.ReplaceAllLiteralString(strings.TrimSpace(line), "#"), maxNoteError)
-	if d.ErrorType == "" || line == "" {
-		return d.ErrorType + line
-	}
-	return d.ErrorType + ": " + line
 }

@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -52,7 +53,7 @@ func TestReadDeadLetterOfEachWriter(t *testing.T) {
 
 func TestReadDeadLetterGivesOurLastTrip(t *testing.T) {
 	want := wire.DeadLetter{
-		Topic: "retries", Group: "billing", Partition: 1, Offset: 2, TimestampMillis: 3, LogAppendTime: true,
+		Topic: "retries", Group: "billing", Partition: 1, Partitions: 12, Offset: 2, TimestampMillis: 3, LogAppendTime: true,
 		ErrorType: "*net.OpError", Error: "refused", Stack: "main.go", Attempts: 4, Origin: wire.Origin{Partition: 5, Offset: 6}, Replays: 7,
 	}
 	got, _ := wire.ReadDeadLetter(wire.DeadLetterHeaders(headersOf(springTrip), want))
@@ -63,16 +64,29 @@ func TestReadDeadLetterGivesOurLastTrip(t *testing.T) {
 
 func TestErrorKindMasksIDsAndNumbers(t *testing.T) {
 	for message, want := range map[string]string{
-		"order 81220 not found\n\tat Ship.java":           "Base64Error: order # not found",
-		"no user deadbeef-aaaa-4bbb-cccc-ddddeeeeffff.":   "Base64Error: no user #.",
-		"dial 10.0.0.7:5432 at 2027-01-05T10:00:00.5Z":    "Base64Error: dial # at #",
-		"cannot parse [123, 34, -7] of cust_A9 in orders": "Base64Error: cannot parse [#] of # in orders",
+		"order 81220 not found\n\tat Ship.java":                            "Base64Error: order # not found",
+		"no user deadbeef-aaaa-4bbb-cccc-ddddeeeeffff.":                    "Base64Error: no user #.",
+		"dial 10.0.0.7:5432 at 2027-01-05T10:00:00.5Z":                     "Base64Error: dial # at #",
+		"cannot parse [123, 34, -7] of cust_A9 in orders":                  "Base64Error: cannot parse [#] of # in orders",
+		"Listener method 'public void A.b(C)' threw exception; no order 7": "Base64Error: no order #",
 		"": "Base64Error",
 	} {
 		if got := (&wire.DeadLetter{ErrorType: "Base64Error", Error: message}).ErrorKind(); got != want {
 			t.Errorf("%q: got %q, want %q", message, got, want)
 		}
 	}
+}
+
+func FuzzMaskIDs(f *testing.F) {
+	idOrNumber := regexp.MustCompile(`[\w-]*\d[\w-]*(?:(?:[.:]|, ?)[\w-]*\d[\w-]*)*`)
+	for _, text := range []string{"a1, b2,c3:d, 4.", "é7\xff-_ [1, x] @2`{", "1,, 2:"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if got, want := wire.MaskIDs(text), idOrNumber.ReplaceAllLiteralString(text, "#"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
 }
 
 func FuzzReadDeadLetter(f *testing.F) {

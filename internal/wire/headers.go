@@ -3,7 +3,6 @@ package wire
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,16 +22,29 @@ type Origin struct {
 }
 
 // String returns the form that headers carry: topic id in hex, partition and offset, with slashes between.
-func (o Origin) String() string { return fmt.Sprintf("%x/%d/%d", o.TopicID, o.Partition, o.Offset) }
+func (o Origin) String() string { return string(o.Append(make([]byte, 0, originBytes))) }
 
-func parseOrigin(text string) (origin Origin, ok bool) {
-	var id string
-	if _, err := fmt.Sscanf(text, "%32s/%d/%d", &id, &origin.Partition, &origin.Offset); err != nil {
-		return Origin{}, false
-	}
-	raw, _ := hex.DecodeString(id) // a bad id fails the comparison below
+// originBytes holds any origin as text.
+const originBytes = 66
+
+// Append adds the origin as String has it.
+func (o Origin) Append(text []byte) []byte {
+	text = append(hex.AppendEncode(text, o.TopicID[:]), '/')
+	text = append(strconv.AppendInt(text, int64(o.Partition), 10), '/')
+	return strconv.AppendInt(text, o.Offset, 10)
+}
+
+// ParseOrigin reads what String wrote, and nothing else.
+func ParseOrigin(text string) (origin Origin, ok bool) {
+	id, place, _ := strings.Cut(text, "/")
+	partition, offset, _ := strings.Cut(place, "/")
+	// Whatever is malformed fails the comparison below.
+	raw, _ := hex.DecodeString(id)
+	number, _ := strconv.ParseInt(partition, 10, 32)
 	copy(origin.TopicID[:], raw)
-	return origin, origin.String() == text
+	origin.Partition = int32(number)
+	origin.Offset, _ = strconv.ParseInt(offset, 10, 64)
+	return origin, string(origin.Append(make([]byte, 0, originBytes))) == text
 }
 
 const (
@@ -55,28 +67,50 @@ type Replay struct {
 func IsReplayHeader(key string) bool { return strings.HasPrefix(key, replayPrefix) }
 
 // Headers returns the headers that carry the replay.
-func (r Replay) Headers() []Header {
-	return []Header{
-		{replayTopic, []byte(r.Topic)}, {replayGroup, []byte(r.Group)},
-		{replayOrigin, []byte(r.Origin.String())}, {replayCount, []byte(strconv.Itoa(r.Count))},
+func (r Replay) Headers() []Header { return AppendReplay[Header](nil, r) }
+
+// AppendReplay adds the headers that carry a replay.
+func AppendReplay[H ~Header](headers []H, r Replay) []H {
+	text := make([]byte, 0, len(r.Topic)+len(r.Group)+originBytes)
+	add := func(key string, grown []byte) {
+		headers, text = append(headers, H(Header{key, slices.Clip(grown[len(text):])})), grown
 	}
+	add(replayTopic, append(text, r.Topic...))
+	add(replayGroup, append(text, r.Group...))
+	add(replayOrigin, r.Origin.Append(text))
+	add(replayCount, strconv.AppendInt(text, int64(r.Count), 10))
+	return headers
 }
 
 // ReadReplay returns the replay that brought a record to this topic, if one did.
 // Headers that are incomplete or malformed count for nothing, so the record is handled as any other.
 func ReadReplay[H ~Header](topic string, headers []H) (Replay, bool) {
-	last := map[string]string{}
-	for _, h := range headers {
-		if h := Header(h); IsReplayHeader(h.Key) {
-			last[h.Key] = string(h.Value)
-		}
-	}
-	origin, ok := parseOrigin(last[replayOrigin])
-	count, err := strconv.Atoi(last[replayCount])
-	if !ok || err != nil || count < 1 || last[replayTopic] != topic {
+	count := ReplayCount(headers)
+	if count == 0 || string(lastValue(headers, replayTopic)) != topic {
 		return Replay{}, false
 	}
-	return Replay{Topic: topic, Group: last[replayGroup], Origin: origin, Count: count}, true
+	origin, ok := ParseOrigin(string(lastValue(headers, replayOrigin)))
+	if !ok {
+		return Replay{}, false
+	}
+	return Replay{Topic: topic, Group: string(lastValue(headers, replayGroup)), Origin: origin, Count: count}, true
+}
+
+// ReplayCount returns how often a record says that it was replayed, to whatever topic.
+func ReplayCount[H ~Header](headers []H) int {
+	if text := lastValue(headers, replayCount); text != nil {
+		return int(max(0, decimal(text, 32)))
+	}
+	return 0
+}
+
+func lastValue[H ~Header](headers []H, key string) []byte {
+	for _, h := range slices.Backward(headers) {
+		if Header(h).Key == key {
+			return Header(h).Value
+		}
+	}
+	return nil
 }
 
 // The most bytes of text that a dead letter's headers take from its error.
@@ -97,6 +131,7 @@ type DeadLetter struct {
 	Topic, Group    string
 	Connector       string // Kafka Connect names this in place of a group
 	Partition       int32
+	Partitions      int32 // that the topic had at the time; zero if unknown
 	Offset          int64
 	TimestampMillis int64
 	LogAppendTime   bool
@@ -106,6 +141,14 @@ type DeadLetter struct {
 
 	Origin  Origin
 	Replays int
+}
+
+// LikelyGroup is the group that it failed in. A sink connector's is a guess, as the connector may override it.
+func (d *DeadLetter) LikelyGroup() string {
+	if d.Group == "" && d.Connector != "" {
+		return "connect-" + d.Connector
+	}
+	return d.Group
 }
 
 // DeadLetterHeaders returns a failed record's own headers followed by Spring Kafka's and ours.
@@ -140,5 +183,8 @@ func DeadLetterHeaders[H ~Header](own []H, d DeadLetter) []H {
 	add(deadPrefix+"attempts", []byte(strconv.Itoa(d.Attempts)))
 	add(deadPrefix+"origin", []byte(d.Origin.String()))
 	add(deadPrefix+"replays", []byte(strconv.Itoa(d.Replays)))
+	if d.Partitions > 0 {
+		add(deadPrefix+"partitions", []byte(strconv.Itoa(int(d.Partitions))))
+	}
 	return headers
 }

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/keepup-kafka/keepup/internal/dlt"
+	"github.com/keepup-kafka/keepup/internal/placement"
+	"github.com/keepup-kafka/keepup/internal/show"
+)
+
+const (
+	orderCaution = "A replayed record arrives after any later ones for its key."
+	onceCaution  = "Each is replayed once for consumers with isolation.level=read_committed. That is not Java's default: " +
+		"if this command is killed or overtaken, those that read uncommitted records can get some twice."
+	atLeastOnceCaution = "Without transactions, a crash or a second run at the same time can replay some records twice."
+)
+
+func (c *replayCommand) planText(p *dlt.Plan) string {
+	var out strings.Builder
+	say := func(format string, args ...any) { out.WriteString(show.Line(fmt.Sprintf(format, args...)) + "\n") }
+	from := p.Topic
+	if c.path != "" {
+		from += ", as the file has them"
+	}
+	switch {
+	case p.Records == 0 && p.AtCap+p.NoOrigin == 0:
+		say("There is nothing to replay: %s in %s.", picked(c.Filter, 0), from)
+	case p.Records == 0:
+		say("There is nothing that can be replayed from %s.", p.Topic)
+	case c.execute && len(p.Refusals) == 0:
+		say("Replaying %s from %s.", show.Count(p.Records, "dead letter"), from)
+	default:
+		say("This would replay %s from %s.", show.Count(p.Records, "dead letter"), from)
+	}
+	for _, d := range p.Destinations {
+		say("")
+		say("  %s to %s, %s", show.Number(d.Records), d.Topic, placementText(d))
+		say("    meant for: %s", meantForText(d.MeantFor))
+		if len(d.OtherGroups) > 0 {
+			say("    also processed by: %s", strings.Join(d.OtherGroups, ", "))
+		}
+		if len(d.SkippingGroups) > 0 {
+			say("    skipped, as they use Keepup's library, by: %s", strings.Join(d.SkippingGroups, ", "))
+		}
+	}
+	if cautions := c.cautions(p); len(cautions) > 0 {
+		say("")
+		for _, caution := range cautions {
+			say("- %s", caution)
+		}
+	}
+	for _, refusal := range p.Refusals {
+		say("")
+		out.WriteString(show.Cell{Text: "Refused without " + refusal.Flag + ":", Style: show.Red}.Render(c.colour()))
+		say(" %s", refusal.Message)
+	}
+	return out.String()
+}
+
+func (c *replayCommand) cautions(p *dlt.Plan) (all []string) {
+	if p.AtCap > 0 {
+		all = append(all, fmt.Sprintf("%s must stay, having failed again after %s: mend the cause and raise --max-replays, or discard.",
+			show.Count(p.AtCap, "dead letter"), show.Count(c.MaxReplays, "replay")))
+	}
+	if p.NoOrigin > 0 && p.Records > 0 {
+		all = append(all, fmt.Sprintf("%s must stay, naming no origin: replay the rest, and then give --to.", show.Count(p.NoOrigin, "dead letter")))
+	}
+	if p.Records == 0 {
+		return all
+	}
+	all = append(append(all, p.Notes...), orderCaution)
+	if c.Rate > 0 {
+		all = append(all, fmt.Sprintf("At --rate %v it takes %s.", c.Rate, show.Seconds(float64(p.Records)/c.Rate)))
+	}
+	if c.AtLeastOnce {
+		return append(all, atLeastOnceCaution)
+	}
+	return append(all, onceCaution)
+}
+
+func placementText(d *dlt.Destination) string {
+	partitioner := d.Partitioner
+	if partitioner == placement.Unknown {
+		partitioner = placement.Murmur2
+	}
+	byKey := fmt.Sprintf("by key (%s) over %s", partitioner, show.Count(d.Partitions, "partition"))
+	switch d.ByKey {
+	case 0:
+		return "each to the partition that it came from"
+	case d.Records:
+		return byKey
+	default:
+		return fmt.Sprintf("%s of them %s and the rest to the partition that each came from", show.Number(d.ByKey), byKey)
+	}
+}
+
+func meantForText(groups []dlt.Count) string {
+	var parts []string
+	for _, group := range groups {
+		name := group.Name
+		if name == "" {
+			name = "whichever group reads it"
+		}
+		if len(groups) > 1 {
+			name += " (" + show.Number(group.Records) + ")"
+		}
+		parts = append(parts, name)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func refusedFlags(p *dlt.Plan) string {
+	var flags []string
+	for _, refusal := range p.Refusals {
+		if !slices.Contains(flags, refusal.Flag) {
+			flags = append(flags, refusal.Flag)
+		}
+	}
+	return strings.Join(flags, " ")
+}
+
+func (c *replayCommand) endText(r replayResult) string {
+	switch {
+	case r.Executed && r.Records > 0 && r.Error == "" && r.Replayed < r.Records:
+		return fmt.Sprintf("\nReplayed %s. The other %s were dealt with or expired meanwhile.\n", show.Count(r.Replayed, "dead letter"), show.Number(r.Records-r.Replayed))
+	case r.Executed && r.Records > 0:
+		return fmt.Sprintf("\nReplayed %s of %s.\n", show.Number(r.Replayed), show.Count(r.Records, "dead letter"))
+	case c.execute || r.Records == 0 && len(r.Refusals) == 0:
+		return ""
+	default:
+		return fmt.Sprintf("\nThis is a dry run. To replay, add %s.\n", strings.TrimSpace(refusedFlags(r.Plan)+" --execute"))
+	}
+}

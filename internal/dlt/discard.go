@@ -1,0 +1,43 @@
+package dlt
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/keepup-kafka/keepup/internal/ledger"
+)
+
+// Discard marks the outstanding dead letters that a filter picks as dealt with, and adds to done as it goes.
+// It needs no transaction, as it writes nothing else.
+func (t *Topic) Discard(ctx context.Context, connect Connect, filter Filter, by, reason string, done *atomic.Int64) error {
+	if t.LedgerErr != nil {
+		return t.LedgerErr
+	}
+	w, err := t.openWriter(ctx, connect, writerSettings{messageBytes: usualMessageBytes})
+	if err != nil {
+		return err
+	}
+	defer w.close()
+
+	settlement := ledger.Settlement{Status: ledger.Discarded, By: by, Reason: reason}
+	entry := ledger.NewEntry(t.log.ID, settlement)
+	write := func() error {
+		if err := w.write(context.WithoutCancel(ctx), &batch{entry: entry}); err != nil {
+			return err
+		}
+		done.Add(int64(entry.Records))
+		entry = ledger.NewEntry(t.log.ID, settlement)
+		return nil
+	}
+	filter.Status = ledger.Outstanding
+	err = t.Each(ctx, filter, func(l *Letter) error {
+		if entry.Add(l.Partition, l.emptyFrom, l.Offset); entry.Records == batchRecords {
+			return write()
+		}
+		return nil
+	})
+	if err == nil && entry.Records > 0 {
+		err = write()
+	}
+	return err
+}

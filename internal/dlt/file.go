@@ -1,0 +1,110 @@
+package dlt
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/keepup-kafka/keepup/internal/records"
+)
+
+// maxLineBytes holds the largest record that can be read, in base64.
+const maxLineBytes = 2 * records.MaxInflatedBytes
+
+// File is a checked export. It is a private copy, so that what is sent is what was checked, and so that a pipe will do.
+type File struct {
+	name  string
+	topic *Topic
+	copy  *os.File
+}
+
+// ReadFile checks every line of an export of the topic. The caller closes the result.
+func (t *Topic) ReadFile(ctx context.Context, name string, from io.Reader) (*File, error) {
+	copied, err := os.CreateTemp("", "keepup-replay-")
+	if err != nil {
+		return nil, fmt.Errorf("cannot copy %s: %w", name, err)
+	}
+	_ = os.Remove(copied.Name()) // where an open file can be removed, not even a kill leaves payloads behind
+	f := &File{name: name, topic: t, copy: copied}
+
+	type word struct {
+		partition int32
+		index     int64
+	}
+	seen := map[word]uint64{}
+	text := transform.NewReader(from, unicode.BOMOverride(transform.Nop))
+	err = f.scan(ctx, io.TeeReader(text, copied), func(number int, l *Letter) error {
+		at, bit := word{l.Partition, l.Offset / 64}, uint64(1)<<(l.Offset%64)
+		if seen[at]&bit != 0 {
+			return f.refuse(number, fmt.Errorf("an earlier line has the dead letter %d:%d too: keep one of them", l.Partition, l.Offset))
+		}
+		seen[at] |= bit
+		return nil
+	})
+	if err == nil && len(seen) == 0 {
+		err = fmt.Errorf("%s has no lines: fill it with keepup dlt export", name)
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+// Close removes the copy.
+func (f *File) Close() {
+	_ = f.copy.Close()
+	_ = os.Remove(f.copy.Name())
+}
+
+// Each visits the lines that a filter picks, in the file's order. Their status is the ledger's, not the line's.
+func (f *File) Each(ctx context.Context, filter Filter, visit func(*Letter) error) error {
+	if _, err := f.copy.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return f.scan(ctx, f.copy, func(_ int, l *Letter) error {
+		if l.Settled = f.topic.ledger.At(l.Partition, l.Offset); filter.picksRecord(l) && filter.picksFailure(l) {
+			return visit(l)
+		}
+		return nil
+	})
+}
+
+func (f *File) scan(ctx context.Context, from io.Reader, visit func(number int, l *Letter) error) error {
+	lines := bufio.NewScanner(from)
+	lines.Buffer(make([]byte, 1<<20), maxLineBytes)
+	var l Letter
+	number := 1
+	for ; lines.Scan() && ctx.Err() == nil; number++ {
+		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+			continue
+		}
+		if err := f.topic.readLine(lines.Bytes(), &l); err != nil && lines.Err() == nil {
+			return f.refuse(number, err)
+		} else if err != nil { // the line was cut short by a failure to read
+			break
+		}
+		l.readBytes += sizeOf(l.Record)
+		if err := visit(number, &l); err != nil {
+			return err
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return f.refuse(number, fmt.Errorf("it is longer than %d MiB: keep each dead letter on a line of its own", maxLineBytes>>20))
+	}
+	if err := lines.Err(); err != nil {
+		return fmt.Errorf("cannot read %s: %w", f.name, err)
+	}
+	return ctx.Err()
+}
+
+func (f *File) refuse(number int, err error) error {
+	return fmt.Errorf("%s, line %d: %w\nNothing was sent", f.name, number, err)
+}

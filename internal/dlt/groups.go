@@ -1,0 +1,73 @@
+package dlt
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/keepup-kafka/keepup/internal/collect"
+	"github.com/keepup-kafka/keepup/internal/show"
+)
+
+// groupFor returns the group that a replayed record is meant for. Other groups on our library will skip it,
+// so a guess could lose it: where there is doubt, it is meant for every group.
+func (p *Plan) groupFor(l *Letter, d *Destination) string {
+	switch group := l.About.LikelyGroup(); {
+	case p.options.ForGroup != "":
+		return p.options.ForGroup
+	case d.Topic == l.About.Topic && l.About.Group != "", d.isReadBy(group):
+		return group
+	default:
+		return ""
+	}
+}
+
+func (d *Destination) isReadBy(group string) bool {
+	return slices.ContainsFunc(d.readers, func(r collect.Reader) bool { return r.Group == group })
+}
+
+func (p *Plan) checkGroups(d *Destination) {
+	const flag = "--also-other-groups"
+	d.MeantFor = d.meantFor.sorted()
+	forAll := d.meantFor[""]
+	var others []string
+	for _, r := range d.readers {
+		// A record for no group in particular is for the topic's reader, if it has only one.
+		forOthers, contested := d.Records-forAll-d.meantFor[r.Group], forAll > 0 && len(d.readers) > 1
+		switch {
+		case contested || forOthers > 0 && !r.OnLibrary:
+			d.OtherGroups = append(d.OtherGroups, r.Group)
+			if others = append(others, r.Group); r.Members == 0 {
+				others[len(others)-1] += " (when it next runs)"
+			}
+		case forOthers > 0:
+			d.SkippingGroups = append(d.SkippingGroups, r.Group)
+		}
+	}
+	switch {
+	case len(others) > 0 && forAll > 0 && len(d.readers) > 1:
+		p.risk(p.options.AlsoOtherGroups, flag, "No group is named by %s, and all that read %s would process them: %s. "+
+			"--for-group names the one that they are meant for.", show.Count(forAll, "dead letter"), d.Topic, few(others))
+	case len(others) > 0:
+		p.risk(p.options.AlsoOtherGroups, flag, "Other groups read %s, and would process records again that are not meant for them: %s.", d.Topic, few(others))
+	}
+	if len(p.doubts) > 0 {
+		p.risk(p.options.AlsoOtherGroups, flag, "Other groups may read %s. It cannot be told: %s.", d.Topic, few(p.doubts))
+	}
+	for _, meant := range d.MeantFor {
+		if meant.Name != "" && !d.isReadBy(meant.Name) {
+			p.note("%s is not seen to read %s: it is gone, renamed, or hidden by ACLs along with any others. "+
+				"Other groups on Keepup's library will skip its records, unless --for-group names one of them.", meant.Name, d.Topic)
+		}
+	}
+	if len(d.readers) == 0 && forAll > 0 {
+		p.note("No group is seen to read %s.", d.Topic)
+	}
+}
+
+func few(items []string) string {
+	const most = 20
+	if len(items) > most {
+		return strings.Join(items[:most], ", ") + " and " + show.Number(len(items)-most) + " more"
+	}
+	return strings.Join(items, ", ")
+}

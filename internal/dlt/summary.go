@@ -1,0 +1,94 @@
+package dlt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/keepup-kafka/keepup/internal/show"
+)
+
+const (
+	topCounts = 10
+	// maxCounted bounds the memory spent on errors that are all different.
+	maxCounted = 4096
+)
+
+// Summary adds up dead letters.
+type Summary struct {
+	Records int64
+	// Oldest is nil if none has a timestamp.
+	Oldest                  *time.Time
+	Errors, Origins, Groups Tally
+}
+
+// Add counts a dead letter.
+func (s *Summary) Add(l *Letter) {
+	s.Records++
+	if s.Oldest == nil || l.Timestamp.Before(*s.Oldest) {
+		s.Oldest = cmp.Or(show.Timestamp(l.Timestamp), s.Oldest)
+	}
+	s.Errors.add(l.About.ErrorKind())
+	s.Origins.add(l.About.Topic)
+	s.Groups.add(l.About.LikelyGroup())
+}
+
+// Tally counts names, of which "" stands for none. Past some thousands the rarest are forgotten, so a count may be short.
+type Tally map[string]int64
+
+// Count is how many dead letters share a name.
+type Count struct {
+	Name    string `json:"name"`
+	Records int64  `json:"records"`
+}
+
+func (t *Tally) add(name string) {
+	if *t == nil {
+		*t = Tally{}
+	}
+	if (*t)[name]++; len(*t) > maxCounted {
+		for _, rare := range t.sorted()[maxCounted/2:] {
+			delete(*t, rare.Name)
+		}
+	}
+}
+
+func (t Tally) sorted() []Count {
+	counts := make([]Count, 0, len(t))
+	for name, records := range t {
+		counts = append(counts, Count{name, records})
+	}
+	slices.SortFunc(counts, func(a, b Count) int { return cmp.Or(cmp.Compare(b.Records, a.Records), cmp.Compare(a.Name, b.Name)) })
+	return counts
+}
+
+// Top returns the ten commonest.
+func (t Tally) Top() []Count { return t.sorted()[:min(len(t), topCounts)] }
+
+// Latest keeps the newest of the dead letters that it is given.
+type Latest struct {
+	Keep    int
+	letters []*Letter
+	floor   *Letter // what is older cannot be among them
+}
+
+func byAge(a, b *Letter) int {
+	return cmp.Or(a.Timestamp.Compare(b.Timestamp), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
+}
+
+// Add offers a dead letter.
+func (n *Latest) Add(l *Letter) {
+	if n.floor != nil && byAge(l, n.floor) < 0 {
+		return
+	}
+	if n.letters = append(n.letters, l.Clone()); len(n.letters) >= 2*n.Keep {
+		n.floor = n.Letters()[0]
+	}
+}
+
+// Letters returns them, the oldest first.
+func (n *Latest) Letters() []*Letter {
+	slices.SortFunc(n.letters, byAge)
+	n.letters = slices.Delete(n.letters, 0, max(0, len(n.letters)-n.Keep))
+	return n.letters
+}
