@@ -30,6 +30,9 @@ func (r *round) track(g *reading) {
 	if g.trouble() == OverLimit {
 		i.Late = g.latest()
 	}
+	if g.trouble() == DeadLetters {
+		i.Holding = g.holding(i.Holding)
+	}
 }
 
 // coast takes a group through a sweep that saw nothing.

@@ -23,6 +23,8 @@ type incident struct {
 	Announced []diagnose.Finding `json:"announced,omitempty"`
 	// Late is the worst partition of the last sweep at which the group was over its limit.
 	Late diagnose.Partition `json:"late,omitzero"`
+	// Holding lists the dead-letter topics that were last known to have some of the group's outstanding.
+	Holding []string `json:"holding,omitempty"`
 	// Active says that the group needed no name in the config to alert.
 	Active        bool      `json:"active,omitempty"`
 	OwnCauseSince time.Time `json:"own_cause_since,omitzero"`

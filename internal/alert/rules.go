@@ -60,7 +60,7 @@ func (g *reading) judge(now time.Time, i *incident) {
 		if forgot && !improving || report.Trend == diagnose.TrendUnknown && report.Status == diagnose.OK {
 			forecast = unknown
 		}
-		if forgot {
+		if forgot && !g.countsAllLetters() || g.lostCount(i.Holding) {
 			count = unknown
 		}
 		if g.unconfirmed() {

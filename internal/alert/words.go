@@ -40,6 +40,8 @@ func (i *incident) describe(g *reading) {
 	case trouble != "":
 		a.Summary = g.name + g.complaint(trouble)
 		i.LastTrouble = a.Summary
+	case g.letters && len(i.Holding) > 0:
+		a.Summary = g.name + " had dead letters outstanding. The alert ends once they are seen to be gone."
 	case g.letters:
 		a.Summary = g.name + " had dead letters arriving. The alert ends once they are seen to have stopped."
 	case g.missing:
@@ -52,6 +54,8 @@ func (i *incident) describe(g *reading) {
 func (g *reading) complaint(rule Rule) string {
 	report, lead := g.Report, " is "+g.standing()
 	switch {
+	case rule == DeadLetters && len(g.holding(nil)) > 0:
+		return " has dead letters outstanding."
 	case rule == DeadLetters:
 		return " has dead letters arriving."
 	case g.losing():
@@ -92,6 +96,10 @@ func (i *incident) farewell(g *reading) (Ending, string) {
 			", which was late: the group left the topic, the topic was deleted, or Describe on it was revoked." + notRecovered
 	case !watched:
 		return Unwatched, " no longer alerts on this: the config has turned the rule off."
+	case g.letters && slices.ContainsFunc(i.Holding, func(topic string) bool { return g.lettersIn(topic) == nil }):
+		return Gone, " no longer shows the topic of its dead letters: the group left their source, or Describe was revoked." + notRecovered
+	case g.letters && len(i.Holding) > 0:
+		return Recovered, " has no dead letters outstanding: they were replayed, discarded or deleted."
 	case g.letters:
 		return Recovered, " has no more dead letters arriving. Those that came are still in the topic."
 	case slices.ContainsFunc(i.Alert.Findings, func(f diagnose.Finding) bool { return f.Cause == diagnose.RetentionLoss }):

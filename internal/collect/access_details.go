@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/ledger"
 )
 
 // checkDeadTopics checks the dead-letter topics that are found by name.
@@ -20,7 +21,9 @@ func (s *sweep) checkDeadTopics(ctx context.Context, access *Access, groups []*g
 	}
 	sources = slices.Compact(slices.Sorted(slices.Values(sources)))
 	for _, source := range sources {
-		names = append(names, deadNames(source)...)
+		for _, name := range deadNames(source) {
+			names = append(names, name, ledger.TopicFor(name))
+		}
 	}
 	if len(names) == 0 {
 		return
@@ -43,12 +46,21 @@ func (s *sweep) checkDeadTopics(ctx context.Context, access *Access, groups []*g
 			if errors.Is(s.tryRead(ctx, name, answers[name]), kerr.TopicAuthorizationFailed) {
 				access.Missing = append(access.Missing, MissingACL{"Read", "topic", name, "dead letters are counted with no group or error", true})
 			}
+			if kept := ledger.TopicFor(name); s.deniesLedger(ctx, kept, answers[kept]) {
+				access.Missing = append(access.Missing, MissingACL{"Read", "topic", kept, "outstanding dead letters are not counted, only those that arrive", true})
+			}
 		}
 		// Kafka does not say whether a denied topic exists, so only the usual name is worth suggesting.
 		if len(visible) == 0 && answers[names[0]].ErrorCode == kerr.TopicAuthorizationFailed.Code {
 			access.Missing = append(access.Missing, MissingACL{"Read", "topic", names[0], "dead letters go unnoticed, if such a topic exists", true})
 		}
 	}
+}
+
+// deniesLedger is true of one that does not exist yet too, if the monitor may not see that.
+func (s *sweep) deniesLedger(ctx context.Context, name string, answer kmsg.MetadataResponseTopic) bool {
+	return answer.ErrorCode == kerr.TopicAuthorizationFailed.Code ||
+		answer.ErrorCode == 0 && errors.Is(s.tryRead(ctx, name, answer), kerr.TopicAuthorizationFailed)
 }
 
 // checkTransactionalIDs asks about the id that stands for all of them in an ACL. ACLs are checked before existence.

@@ -123,7 +123,8 @@ type sweep struct {
 
 	time    time.Time
 	errors  []lag.Error
-	brokers []int32 // those that listed their groups
+	brokers []int32           // those that listed their groups
+	current map[string]*group // this sweep's groups, once dead letters are counted
 	topics  map[string]*topic
 	logs    map[topicPartition]*partitionLog
 	sorted  []*partitionLog // the same logs, by topic and partition

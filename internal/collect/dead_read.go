@@ -1,13 +1,13 @@
 package collect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/records"
@@ -24,9 +24,11 @@ const (
 )
 
 func (s *sweep) countDeadLetters(ctx context.Context, groups []*group) {
+	s.current = byName(groups)
 	var logs []*partitionLog
-	for _, t := range s.findDeadTopics(ctx, filter(groups, (*group).consumes)) {
-		if errors.Is(t.err, kerr.TopicAuthorizationFailed) || errors.Is(t.err, kerr.UnknownTopicOrPartition) {
+	topics := s.findDeadTopics(ctx, filter(groups, (*group).consumes))
+	for _, t := range topics {
+		if errors.Is(t.err, kerr.TopicAuthorizationFailed) || t.isMissing() {
 			continue
 		}
 		for number, p := range t.partitions {
@@ -48,6 +50,7 @@ func (s *sweep) countDeadLetters(ctx context.Context, groups []*group) {
 			t.due = time.Time{} // its leader may have moved
 		}
 	}
+	s.countOutstanding(ctx, topics)
 }
 
 func (s *sweep) deadPartition(l *partitionLog) (*deadTopic, *deadPartition) {
@@ -93,38 +96,48 @@ func (s *sweep) passOver(l *partitionLog, to int64) {
 }
 
 func (s *sweep) readDeadLetters(ctx context.Context, broker int32, logs []*partitionLog) {
-	if len(logs) == 0 {
+	s.fetchWithinBudget(ctx, broker, logs, func(l *partitionLog) int64 {
+		_, p := s.deadPartition(l)
+		return p.next
+	}, func(l *partitionLog, answer *kmsg.FetchResponseTopicPartition, scanner *records.Scanner) (err error) {
+		t, p := s.deadPartition(l)
+		p.next, err = scanner.Envelopes(answer, p.next, l.bounds.LastStable, func(record records.Envelope) {
+			t.count(s.readLetter(record), s.time)
+		})
+		return err
+	})
+	for _, l := range logs {
+		s.concludeDeadRead(l)
+	}
+}
+
+// fetchWithinBudget reads each log from its next offset towards its last stable one, and sets the error of each that fails.
+func (s *sweep) fetchWithinBudget(ctx context.Context, broker int32, logs []*partitionLog, next func(*partitionLog) int64,
+	take func(*partitionLog, *kmsg.FetchResponseTopicPartition, *records.Scanner) error,
+) {
+	unfinished := func(l *partitionLog) bool { return l.err == nil && next(l) < l.bounds.LastStable }
+	if logs = filter(logs, unfinished); len(logs) == 0 {
 		return
 	}
 	scanner := <-s.scanners
 	defer func() { s.scanners <- scanner }()
 
-	pending := logs
-	for fetches, spent := 0, 0; len(pending) > 0 && fetches < deadFetchesPerSweep && spent < deadBytesPerSweep; fetches++ {
-		specs := make([]fetchSpec, len(pending))
-		for i, l := range pending {
-			_, p := s.deadPartition(l)
-			specs[i] = fetchSpec{l, p.next, deadPartitionCap}
+	for fetches, spent := 0, 0; len(logs) > 0 && fetches < deadFetchesPerSweep && spent < deadBytesPerSweep; fetches++ {
+		specs := make([]fetchSpec, len(logs))
+		for i, l := range logs {
+			specs[i] = fetchSpec{l, next(l), deadPartitionCap}
 		}
 		answers, err := s.fetch(ctx, broker, readCommitted, specs)
-		for i, l := range pending {
+		for i, l := range logs {
 			if l.err = err; err == nil {
 				l.err = answerErr(answers[i])
 			}
-			if t, p := s.deadPartition(l); l.err == nil {
+			if l.err == nil {
 				spent += len(answers[i].RecordBatches)
-				p.next, l.err = scanner.Envelopes(answers[i], p.next, l.bounds.LastStable, func(record records.Envelope) {
-					t.count(s.readLetter(record), s.time)
-				})
+				l.err = take(l, answers[i], scanner)
 			}
 		}
-		pending = filter(pending, func(l *partitionLog) bool {
-			_, p := s.deadPartition(l)
-			return l.err == nil && p.next < l.bounds.LastStable
-		})
-	}
-	for _, l := range logs {
-		s.concludeDeadRead(l)
+		logs = filter(logs, unfinished)
 	}
 }
 
@@ -145,12 +158,15 @@ func (s *sweep) concludeDeadRead(l *partitionLog) {
 
 func (s *sweep) readLetter(record records.Envelope) letter {
 	d, _ := wire.ReadDeadLetter(record.Headers)
-	// A sink connector's group has this name unless it is overridden.
-	if usual := "connect-" + d.Connector; d.Connector != "" && s.groups[usual] != nil {
-		d.Group = cmp.Or(d.Group, usual)
-	}
 	if s.options.RedactKeys {
 		d.Error = ""
 	}
-	return letter{group: d.Group, source: d.Topic, kind: d.ErrorKind()}
+	return letter{s.senderOf(&d), d.ErrorKind()}
+}
+
+func (s *sweep) senderOf(d *wire.DeadLetter) sender {
+	if group := d.LikelyGroup(); d.Group != "" || s.current[group] != nil {
+		return sender{group, d.Topic}
+	}
+	return sender{source: d.Topic}
 }

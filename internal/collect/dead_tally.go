@@ -15,8 +15,8 @@ const (
 
 // letter is all that is kept of a dead letter's headers. Any field may be empty.
 type letter struct {
-	group, source string
-	kind          string // of error
+	sender
+	kind string // of error
 }
 
 // tally is one group's share of a dead-letter topic.
@@ -77,12 +77,13 @@ func (t *tally) addError(kind string, now time.Time) {
 	}
 }
 
-func (t *deadTopic) report(group string) lag.DeadLetters {
+func (t *deadTopic) report(group string, now time.Time) lag.DeadLetters {
 	share := t.tallies[group]
 	out := lag.DeadLetters{Topic: t.name, Own: share.own, Unattributed: share.unattributed, Reason: t.trouble}
 	if t.err != nil {
 		out.Reason = explain(t.err)
 	}
+	out.Outstanding, out.OutstandingReason = t.outstanding(group, now)
 	counts := map[string]int{}
 	for _, kind := range share.errors {
 		if counts[kind]++; counts[kind] >= counts[out.TopError] { // the latest wins a tie

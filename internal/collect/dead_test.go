@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -35,7 +36,7 @@ const noOrder = "NotFound: no order # for #"
 
 func (s swept) expectDeadLetters(group string, want ...lag.DeadLetters) {
 	s.t.Helper()
-	if diff := cmp.Diff(want, s.group(group).Detail.DeadLetters); diff != "" {
+	if diff := cmp.Diff(want, s.group(group).Detail.DeadLetters, cmpopts.IgnoreFields(lag.DeadLetters{}, "Outstanding", "OutstandingReason")); diff != "" {
 		s.t.Errorf("dead letters of %s:\n%s", group, diff)
 	}
 }

@@ -36,11 +36,14 @@ type deadTopic struct {
 	watched    bool
 	id         [16]byte
 	partitions map[int32]*deadPartition
+	backlog    *backlog
 
 	mu      sync.Mutex // brokers are read side by side
 	tallies map[string]*tally
 	trouble string // why this sweep's counts are short
 }
+
+func (t *deadTopic) isMissing() bool { return errors.Is(t.err, kerr.UnknownTopicOrPartition) }
 
 // deadPartition is how far one partition has been counted.
 type deadPartition struct {
@@ -136,8 +139,8 @@ func (t *deadTopic) update(answer kmsg.MetadataResponseTopic, now time.Time) {
 	switch t.err = kerr.ErrorForCode(answer.ErrorCode); {
 	case errors.Is(t.err, kerr.TopicAuthorizationFailed):
 		t.due = now.Add(denialLifetime)
-	case errors.Is(t.err, kerr.UnknownTopicOrPartition):
-		t.watched = true
+	case t.isMissing():
+		t.watched, t.backlog = true, nil
 		if t.id == [16]byte{} { // an id would show whether it returns as the same topic
 			clear(t.partitions)
 		}

@@ -115,7 +115,8 @@ func TestAccessNamesEachMissingACL(t *testing.T) {
 		"Describe " + denied: false, "Read " + described: false, "Describe " + hidden: false, "Read " + hidden: false,
 		"Describe kafka-cluster": true, "Describe __consumer_offsets": true, "Describe *": true,
 		"DescribeConfigs " + readable: true, "DescribeConfigs " + described: true, "DescribeConfigs " + hidden: true,
-		"Read " + readable + ".DLT": true, "Read " + described + "-dlt": true, "Read " + hidden + "-dlt": true,
+		"Read " + readable + ".DLT": true, "Read " + readable + ".DLT-keepup-ledger": true,
+		"Read " + described + "-dlt": true, "Read " + hidden + "-dlt": true,
 	}
 	if diff := cmp.Diff(want, missing(some...)); diff != "" {
 		t.Error(diff)
@@ -123,6 +124,7 @@ func TestAccessNamesEachMissingACL(t *testing.T) {
 	all := append([]testbed.Grant{
 		testbed.DescribeGroup(denied), testbed.ReadTopic(described), testbed.ReadTopic(hidden),
 		testbed.DescribeCluster(), testbed.DescribeTopic("__consumer_offsets"),
+		testbed.ReadTopic(readable + ".DLT-keepup-ledger"),
 		testbed.ReadTopic(readable + ".DLT"), testbed.ReadTopic(described + "-dlt"), testbed.ReadTopic(hidden + "-dlt"),
 		{Operation: kmsg.ACLOperationDescribe, Resource: kmsg.ACLResourceTypeTransactionalId, Name: "*"},
 	}, some...)

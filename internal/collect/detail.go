@@ -58,7 +58,7 @@ func (s *sweep) addDetails(out *lag.Group, g *group) {
 		}
 		slices.SortFunc(out.Detail.Members, func(a, b lag.Owner) int { return cmp.Compare(a.MemberID, b.MemberID) })
 		for _, t := range g.deadTopics {
-			out.Detail.DeadLetters = append(out.Detail.DeadLetters, t.report(g.name))
+			out.Detail.DeadLetters = append(out.Detail.DeadLetters, t.report(g.name, s.time))
 		}
 	}
 	details := make([]lag.PartitionDetail, len(g.partitions))

@@ -91,7 +91,7 @@ func TestDetailsOfManyGroupsShareTheirRequests(t *testing.T) {
 		}
 	}
 	perBroker := map[kmsg.Key]int{
-		kmsg.ListGroups: 2, kmsg.DescribeGroups: 2, kmsg.OffsetFetch: 2, kmsg.ListOffsets: 9, kmsg.Fetch: 2,
+		kmsg.ListGroups: 2, kmsg.DescribeGroups: 2, kmsg.OffsetFetch: 2, kmsg.ListOffsets: 12, kmsg.Fetch: 3,
 		kmsg.DescribeConfigs: 1, kmsg.DescribeProducers: 1, kmsg.ListTransactions: 1,
 	}
 	for key, count := range probe.sent() {

@@ -48,39 +48,86 @@ func (w *Window) observeDeadLetters() {
 	maps.DeleteFunc(w.letters, func(_ string, c *letterCount) bool { return w.now-c.seenAt > remembered })
 }
 
+// receiving is over when the topic has been seen quiet, not when it could not be seen.
+func (e *exam) receiving(c *letterCount) bool {
+	return c.lastAt != 0 && (c.seenAt-c.lastAt <= lettersQuietFor && e.now-c.seenAt <= newsFor || c.Reason != "" && c.seenAt == e.now && e.now-c.lastAt < remembered)
+}
+
+// deadLetters goes by what is outstanding or, where that is not known, by what arrives.
 func (e *exam) deadLetters() {
-	// A run is over when the topic has been seen quiet, not when it could not be seen.
-	receiving := where(slices.Collect(maps.Values(e.letters)), func(c *letterCount) bool {
-		return c.lastAt != 0 && (c.seenAt-c.lastAt <= lettersQuietFor && e.now-c.seenAt <= newsFor || c.Reason != "" && c.seenAt == e.now && e.now-c.lastAt < remembered)
+	found := where(slices.Collect(maps.Values(e.letters)), func(c *letterCount) bool {
+		return c.Outstanding.Count() > 0 && e.now-c.seenAt <= newsFor || !c.Outstanding.Complete() && e.receiving(c)
 	})
-	if len(receiving) == 0 {
+	if len(found) == 0 {
 		return
 	}
-	slices.SortFunc(receiving, func(a, b *letterCount) int {
-		return cmp.Or(cmp.Compare(b.own, a.own), cmp.Compare(b.maybe, a.maybe), cmp.Compare(a.Topic, b.Topic))
+	slices.SortFunc(found, func(a, b *letterCount) int {
+		return cmp.Or(cmp.Compare(b.Outstanding.Count(), a.Outstanding.Count()), cmp.Compare(b.own, a.own), cmp.Compare(b.maybe, a.maybe), cmp.Compare(a.Topic, b.Topic))
 	})
-	var own, maybe int64
+	f := Finding{Cause: DeadLetters, Severity: Warning, Confidence: Likely, Evidence: Evidence{"topics": topicsOf(found)}}
+	own, maybe := e.describeArrivals(&f, where(found, e.receiving))
+	if held := where(found, func(c *letterCount) bool { return c.Outstanding.Count() > 0 }); len(held) > 0 {
+		own, maybe = describeOutstanding(&f, held)
+	} else if why := found[0].OutstandingReason; why != "" {
+		f.Explanation = sentences(f.Explanation, "How many are outstanding is unknown: "+why+".")
+	}
+	f.Evidence["unattributed"] = maybe
+	if own > 0 {
+		f.Confidence = Certain
+	}
+	command := "keepup dlt show " + show.Operand(found[0].Topic)
+	if maybe > 0 {
+		f.Explanation = sentences(f.Explanation, fmt.Sprintf("No group is known for %s of them, so they may be another's.", show.Number(maybe)))
+	} else {
+		command = "keepup dlt show --group " + show.ShellWord(e.group.Name) + " " + show.Operand(found[0].Topic)
+	}
+	f.Advice = fmt.Sprintf("These records have not been handled. Look at them (%s), mend the cause, then replay or discard them.", command)
+	e.report(nil, f)
+}
+
+func topicsOf(counts []*letterCount) []string {
+	return each(counts, func(c *letterCount) string { return c.Topic })
+}
+
+func (e *exam) describeArrivals(f *Finding, receiving []*letterCount) (own, maybe int64) {
+	if len(receiving) == 0 {
+		return 0, 0
+	}
 	for _, c := range receiving {
 		own, maybe = own+c.own, maybe+c.maybe
 	}
-	c, topics := receiving[0], each(receiving, func(c *letterCount) string { return c.Topic })
-	f := Finding{
-		Cause: DeadLetters, Severity: Warning, Confidence: Likely,
-		Summary:  fmt.Sprintf("%s reached %s in %s.", show.Count(own+maybe, "dead letter"), list(topics), show.Seconds(e.now-c.since)),
-		Evidence: Evidence{"topics": topics, "count": own + maybe, "unattributed": maybe, "seconds": round(e.now - c.since), "last_seconds_ago": round(e.now - c.lastAt)},
-		Advice: fmt.Sprintf("These records have not been handled. Read them with their errors: "+
-			"kafka-console-consumer --bootstrap-server BROKER --topic %s --from-beginning --property print.headers=true", show.ShellWord(c.Topic)),
-	}
+	c := receiving[0]
+	f.Summary = fmt.Sprintf("%s reached %s in %s.", show.Count(own+maybe, "dead letter"), list(topicsOf(receiving)), show.Seconds(e.now-c.since))
 	f.Explanation = fmt.Sprintf("The last came %s ago.", show.Seconds(e.now-c.lastAt))
+	maps.Copy(f.Evidence, Evidence{"count": own + maybe, "seconds": round(e.now - c.since), "last_seconds_ago": round(e.now - c.lastAt)})
 	if c.TopError != "" {
 		f.Evidence["top_error"] = c.TopError
 		f.Explanation = sentences(f.Explanation, fmt.Sprintf("The commonest error is %q.", c.TopError))
 	}
-	if own > 0 {
-		f.Confidence = Certain
+	return own, maybe
+}
+
+// describeOutstanding puts its count in front of any arrivals.
+func describeOutstanding(f *Finding, held []*letterCount) (own, maybe int64) {
+	var oldest *float64
+	lead, verb := "", "are"
+	for _, c := range held {
+		o := c.Outstanding
+		if own, maybe = own+o.Own, maybe+o.Unattributed; lag.CompareSeconds(o.OldestSeconds, oldest) > 0 {
+			oldest = o.OldestSeconds
+		}
+		if !o.Complete() {
+			lead = "At least "
+		}
 	}
-	if maybe > 0 {
-		f.Explanation = sentences(f.Explanation, fmt.Sprintf("No group is known for %s of them, so they may be another's.", show.Number(maybe)))
+	if own+maybe == 1 {
+		verb = "is"
 	}
-	e.report(nil, f)
+	f.Explanation = sentences(f.Summary, f.Explanation)
+	f.Summary = fmt.Sprintf("%s%s %s outstanding in %s.", lead, show.Count(own+maybe, "dead letter"), verb, list(topicsOf(held)))
+	if f.Evidence["outstanding"] = own + maybe; oldest != nil {
+		f.Evidence["oldest_seconds"] = round(*oldest)
+		f.Explanation = sentences(fmt.Sprintf("The oldest has waited %s.", show.Seconds(*oldest)), f.Explanation)
+	}
+	return own, maybe
 }

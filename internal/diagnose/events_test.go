@@ -105,6 +105,20 @@ func TestAGroupThatStoppedIsNotInactiveAfterARestart(t *testing.T) {
 	}
 }
 
+func TestOutstandingDeadLettersAreFoundUntilTheyAreDealtWith(t *testing.T) {
+	m := newModel(t, 2, 1)
+	letters := lag.DeadLetters{Topic: "orders-dlt", Outstanding: &lag.Outstanding{Own: 1200, Unread: 5, OldestSeconds: new(7200.0)}}
+	m.edit = func(g *lag.Group) { g.Detail.DeadLetters = []lag.DeadLetters{letters} }
+	mentions(t, m.expect(m.run(600), diagnose.DeadLetters), "At least 1,200 dead letters are outstanding in orders-dlt", "waited 2h", "keepup dlt show --group")
+
+	letters.Own, letters.Outstanding = 3, &lag.Outstanding{Unattributed: 1}
+	mentions(t, m.expect(m.run(10), diagnose.DeadLetters), "1 dead letter is outstanding", "3 dead letters reached", "(keepup dlt show orders-dlt)")
+	letters.Outstanding = &lag.Outstanding{}
+	m.expect(m.run(10))
+	letters.Outstanding, letters.OutstandingReason = nil, "Read is denied"
+	mentions(t, m.expect(m.run(10), diagnose.DeadLetters), "outstanding is unknown: Read is denied")
+}
+
 func TestDeadLettersAreARunThatEnds(t *testing.T) {
 	m := newModel(t, 2, 1)
 	letters := lag.DeadLetters{Topic: "orders-dlt", Own: 50}

@@ -28,7 +28,31 @@ type DeadLetters struct {
 	TopError string `json:"top_error,omitempty"`
 	// Reason says why the counts may have fallen behind. They never go down.
 	Reason string `json:"reason,omitempty"`
+
+	// Outstanding is nil, with a reason, when it is unknown.
+	Outstanding       *Outstanding `json:"outstanding"`
+	OutstandingReason string       `json:"outstanding_reason,omitempty"`
 }
+
+// Outstanding counts the dead letters that are still in a topic, whenever they came, and were neither replayed nor discarded.
+type Outstanding struct {
+	Own          int64 `json:"own"`
+	Unattributed int64 `json:"unattributed"`
+	// Unread counts offsets that have yet to be read. They may hold any group's dead letters, or none.
+	Unread        int64    `json:"unread"`
+	OldestSeconds *float64 `json:"oldest_seconds"`
+}
+
+// Count is how many are known to be, or may be, the group's. It is 0 when that is unknown.
+func (o *Outstanding) Count() int64 {
+	if o == nil {
+		return 0
+	}
+	return o.Own + o.Unattributed
+}
+
+// Complete reports whether Count is all there is.
+func (o *Outstanding) Complete() bool { return o != nil && o.Unread == 0 }
 
 // PartitionDetail is what a diagnosis needs beyond the lag. Only a detailed sweep has it.
 type PartitionDetail struct {

@@ -17,6 +17,8 @@ const (
 
 // Envelope is a record without its value.
 type Envelope struct {
+	Offset, TimestampMillis int64
+
 	Key     []byte // nil when the record has none
 	Headers []kgo.RecordHeader
 }
@@ -24,7 +26,7 @@ type Envelope struct {
 // Envelopes visits the data records from one offset up to another, and returns the offset to fetch next.
 func (s *Scanner) Envelopes(partition *kmsg.FetchResponseTopicPartition, from, to int64, visit func(Envelope)) (next int64, err error) {
 	var malformed error
-	next, err = s.Scan(partition, from, func(offset, _ int64) int64 {
+	next, err = s.Scan(partition, from, func(offset, timestampMillis int64) int64 {
 		if offset >= to {
 			return Stop
 		}
@@ -33,6 +35,7 @@ func (s *Scanner) Envelopes(partition *kmsg.FetchResponseTopicPartition, from, t
 			to = offset
 			return Stop
 		}
+		envelope.Offset, envelope.TimestampMillis = offset, timestampMillis
 		visit(envelope)
 		return offset + 1
 	})

@@ -131,7 +131,10 @@ func TestEnvelopesAgreeWithTheFullDecoder(t *testing.T) {
 		var got, want []records.Envelope
 		for _, r := range decoded.Records {
 			if r.Offset >= from && r.Offset < to {
-				want = append(want, records.Envelope{Key: r.Key[:min(len(r.Key), 4096)], Headers: append([]kgo.RecordHeader(nil), r.Headers...)})
+				want = append(want, records.Envelope{
+					Offset: r.Offset, TimestampMillis: r.Timestamp.UnixMilli(),
+					Key: r.Key[:min(len(r.Key), 4096)], Headers: append([]kgo.RecordHeader(nil), r.Headers...),
+				})
 			}
 		}
 		next, err := scanner.Envelopes(&response, from, to, func(e records.Envelope) { got = append(got, e) })

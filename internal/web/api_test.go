@@ -103,7 +103,7 @@ func TestLagLeavesOutTheDetails(t *testing.T) {
 	shop := newShop()
 	c := serve(t, shop, Options{})
 	r := c.get("/api/v1/lag?group=shipping", http.StatusOK).
-		has("members", "2").has("member_list.*.client_id", `["shipper", "idle"]`).has("assignor", `"range"`).has("dead_letters.*.own", "[3]").
+		has("members", "2").has("member_list.*.client_id", `["shipper", "idle"]`).has("assignor", `"range"`).has("dead_letters.*.own", "[3, 0]").
 		has("partitions.*.lag_offsets", "[500, 120, 0]").has("partitions.1.owner.host", `"10.0.0.7"`)
 	if strings.Contains(r.body, "detail") || strings.Contains(r.body, "customer-7") {
 		t.Errorf("details are served: %s", r.body)

@@ -30,6 +30,7 @@ func (h *handler) metrics(w http.ResponseWriter, _ *http.Request) {
 	writeClusters(e, view)
 	writeAlerts(e, view)
 	writeGroups(e, view)
+	writeDeadLetters(e, view)
 	writePartitions(e, view)
 	for _, exporter := range slices.Compact(slices.Sorted(slices.Values(h.options.CompatMetrics))) {
 		compatWriters[exporter](e, view)

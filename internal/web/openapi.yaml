@@ -445,13 +445,25 @@ components:
     DeadLetters:
       type: object
       description: What has reached a dead-letter topic since the monitor first saw it.
-      required: [topic, own, unattributed]
+      required: [topic, own, unattributed, outstanding]
       properties:
         topic: {type: string}
         own: {type: integer, description: Records whose header names this group.}
         unattributed: {type: integer, description: Records that name no group or were not read.}
         top_error: {type: string}
         reason: {type: string, description: Why the counts may have fallen behind.}
+        outstanding: {$ref: "#/components/schemas/Outstanding"}
+        outstanding_reason: {type: string, description: Why outstanding is null.}
+    Outstanding:
+      type: object
+      nullable: true
+      description: The dead letters still in the topic, whenever they came, that were neither replayed nor discarded.
+      required: [own, unattributed, unread, oldest_seconds]
+      properties:
+        own: {type: integer}
+        unattributed: {type: integer, description: Records that name no group.}
+        unread: {type: integer, description: "Offsets not read yet, which may hold any group's."}
+        oldest_seconds: {type: number, nullable: true}
 
     Series:
       type: object

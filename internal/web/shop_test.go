@@ -114,7 +114,10 @@ func shippingGroup() monitor.GroupView {
 	stuck.Detail = &lag.PartitionDetail{Note: &wire.Note{}, Keys: &lag.KeySample{TopKey: "customer-7"}}
 	g := group("shipping", diagnose.Behind, stuck, measured("orders", 1, 50, 50, 0), abandoned)
 	g.Group.Members = new(2)
-	g.Group.Detail = &lag.GroupDetail{Members: members, Assignor: "range", DeadLetters: []lag.DeadLetters{{Topic: "orders-dlt", Own: 3}}}
+	g.Group.Detail = &lag.GroupDetail{Members: members, Assignor: "range", DeadLetters: []lag.DeadLetters{
+		{Topic: "orders-dlt", Own: 3, Outstanding: &lag.Outstanding{Own: 5, Unattributed: 2, OldestSeconds: new(90.0)}},
+		{Topic: "returns-dlt", OutstandingReason: "Read is denied"},
+	}}
 	r := g.Report
 	r.Trend, r.InputRate, r.ConsumeRate, r.Members, r.MembersNeeded = diagnose.NotGaining, new(10.0), new(7.5), new(2), new(3)
 	r.LimitInSeconds, r.RetentionInSeconds = new(0.0), new(3600.0)
