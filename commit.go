@@ -29,6 +29,7 @@ type committer struct {
 	transactional bool
 	send          func(ctx context.Context, partitions []*partition, evenUnchanged bool) (map[TopicPartition]int64, error)
 	interval      time.Duration
+	timeout       time.Duration // of a commit that is not the last
 	soon          chan struct{}
 
 	turn      chan struct{} // held through a commit, so that none overtakes another
@@ -42,7 +43,7 @@ func (c *Consumer) committerFor(r Route) *committer {
 		}
 	}
 	m := &committer{
-		transactional: r.Handler.transform, send: c.sendCommit, interval: cmp.Or(c.config.CommitInterval, time.Second),
+		transactional: r.Handler.transform, send: c.sendCommit, interval: cmp.Or(c.config.CommitInterval, time.Second), timeout: commitTimeout,
 		soon: make(chan struct{}, 1), turn: make(chan struct{}, 1), noteLimit: wire.MaxNoteSize,
 	}
 	if m.transactional {
@@ -88,7 +89,7 @@ func (c *Consumer) commitAll(ctx context.Context, m *committer) error {
 	c.mu.Lock()
 	partitions, doubted := m.among(c.partitions), c.clock.now() > c.trustedUntil
 	c.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()
 	err := c.commit(ctx, m, partitions, doubted)
 	if err != nil && !errors.Is(err, errNothingToCommit) {

@@ -187,6 +187,11 @@ func (c *Consumer) start(ctx, clientLife context.Context) (err error) {
 	c.mu.Lock()
 	c.pool.alarm, c.pool.check = time.AfterFunc(sched.Never, c.onAlarm), time.AfterFunc(sched.Never, c.onSoloCheck)
 	c.trustFor = max(c.client.OptValue(kgo.SessionTimeout).(time.Duration)/2, 5*watchInterval)
+	for _, m := range c.committers {
+		if m.transactional {
+			m.timeout = max(m.timeout, c.client.OptValue(kgo.TransactionTimeout).(time.Duration))
+		}
+	}
 	c.trust()
 	c.mu.Unlock()
 	c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.routes))...)

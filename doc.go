@@ -15,9 +15,13 @@
 //   - An error, a time-out or a panic: it is retried with backoff, then dead-lettered.
 //   - [Permanent], or a decoder's error: it is dead-lettered at once.
 //   - [Unavailable]: the route pauses, and no attempt is spent.
+//   - [HandOff]: the record is copied to another topic, for work that takes long.
 //
 // When failures come in a run, a [Breaker] stops them from emptying the topic
 // into the dead-letter topic.
+//
+// A [Transform] also returns records to write, which commit together with its
+// offsets, exactly once. That covers nothing outside Kafka.
 //
 // # Guarantees
 //
@@ -31,9 +35,9 @@
 // it outlasts [Config.DrainTimeout] and ignores its context, or if its process is
 // frozen or cut off past its session. So effects should be idempotent.
 //
-// Few repeats. Work that finished out of order is saved in the commit's
-// metadata. A clean shutdown or rebalance repeats nothing, provided that running
-// calls end within [Config.DrainTimeout] and that the note fits; when it does
+// Few repeats. Except in a Transform, work that finished out of order is saved
+// in the commit's metadata. A clean shutdown or rebalance repeats nothing, provided
+// that running calls end within [Config.DrainTimeout] and that the note fits; when it does
 // not, only the latest records of a key repeat.
 //
 // Bounded memory. Whatever the backlog, the consumer holds what [Buffer] allows,

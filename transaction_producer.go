@@ -48,7 +48,7 @@ func (x *transactor) start(ctx context.Context, consumer *kgo.Client, group stri
 	for {
 		err := x.open(ctx)
 		if refusal, ok := errors.AsType[*kerr.Error](err); err == nil || ctx.Err() != nil || ok && !refusal.Retriable {
-			return err
+			return x.explain(err)
 		}
 		time.Sleep(commitPause) // a new cluster has yet to make its transaction log
 	}
@@ -111,7 +111,7 @@ func (x *transactor) open(ctx context.Context) (err error) {
 	if _, _, err = x.session.Client().ProducerID(ctx); err != nil {
 		x.close()
 	}
-	return x.explain(err)
+	return err
 }
 
 func (x *transactor) close() {
