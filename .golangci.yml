@@ -123,6 +123,14 @@ linters:
             - github.com/twmb/franz-go/pkg/kmsg$
             - github.com/keepup-kafka/keepup$
             - github.com/keepup-kafka/keepup/internal/sqlbox$
+        kit: # a user's test gets no special path through the library
+          list-mode: strict
+          files: ["**/keepuptest/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/twmb/franz-go/pkg
+            - github.com/keepup-kafka/keepup$
+            - github.com/keepup-kafka/keepup/internal/wire$
         top:
           files: ["$all", "!**/cmd/keepup/*.go", "!$test"]
           deny:
