@@ -36,9 +36,30 @@ type Config struct {
 func Each[T any](config Config, handle func(context.Context, keepup.Message[T]) error) func(context.Context, keepup.Message[T]) error {
 	t := newTracer(config)
 	return func(ctx context.Context, m keepup.Message[T]) error {
-		ctx = t.propagator.Extract(ctx, carrier(m.Headers))
-		return t.run(ctx, m.Topic, m.Partition, func(ctx context.Context) error { return handle(ctx, m) },
-			trace.WithAttributes(attribute.Int64("messaging.kafka.offset", m.Offset), attribute.Int("keepup.attempt", m.Attempt)))
+		return attempt(ctx, t, m, func(ctx context.Context) error { return handle(ctx, m) })
+	}
+}
+
+func attempt[T any](ctx context.Context, t tracer, m keepup.Message[T], call func(context.Context) error) error {
+	return t.run(t.propagator.Extract(ctx, new(carrier(m.Headers))), m.Topic, m.Partition, call,
+		trace.WithAttributes(attribute.Int64("messaging.kafka.offset", m.Offset), attribute.Int("keepup.attempt", m.Attempt)))
+}
+
+// Transform is Each for a keepup.Transform. It also writes the span into each output's headers, so that the trace goes on.
+func Transform[T any](config Config, handle func(context.Context, keepup.Message[T]) ([]keepup.Output, error)) func(context.Context, keepup.Message[T]) ([]keepup.Output, error) {
+	t := newTracer(config)
+	return func(ctx context.Context, m keepup.Message[T]) (outputs []keepup.Output, err error) {
+		err = attempt(ctx, t, m, func(ctx context.Context) (err error) {
+			outputs, err = handle(ctx, m)
+			outputs = slices.Clone(outputs)
+			for i := range outputs {
+				headers := carrier(slices.Clone(outputs[i].Headers)) // they may be the message's own
+				t.propagator.Inject(ctx, &headers)
+				outputs[i].Headers = headers
+			}
+			return err
+		})
+		return outputs, err
 	}
 }
 
@@ -51,7 +72,7 @@ func Batch[T any](config Config, handle func(context.Context, []keepup.Message[T
 		}
 		var links []trace.Link
 		for _, m := range batch {
-			producer := t.propagator.Extract(context.Background(), carrier(m.Headers))
+			producer := t.propagator.Extract(context.Background(), new(carrier(m.Headers)))
 			if link := trace.LinkFromContext(producer, attribute.Int64("messaging.kafka.offset", m.Offset)); link.SpanContext.IsValid() {
 				links = append(links, link)
 			}
@@ -107,19 +128,20 @@ func (t tracer) run(ctx context.Context, topic string, partition int32, call fun
 	return err
 }
 
-// isFailure is false for a BatchError that names no failed record.
+// isFailure is false for a hand-off, and for a BatchError that names no failed record.
 func isFailure(err error) bool {
 	if some, ok := err.(keepup.BatchError); ok { //nolint:errorlint // wrapped, it is meant as a failure
-		return errors.Join(slices.Collect(maps.Values(some))...) != nil
+		return slices.ContainsFunc(slices.Collect(maps.Values(some)), isFailure)
 	}
-	return err != nil
+	_, handedOff := errors.AsType[keepup.HandOff](err)
+	return err != nil && !handedOff
 }
 
-// carrier reads a record's headers, the last of a name winning.
+// carrier reads and writes a record's headers, the last of a name winning.
 type carrier []kgo.RecordHeader
 
-func (c carrier) Get(key string) (value string) {
-	for _, header := range c {
+func (c *carrier) Get(key string) (value string) {
+	for _, header := range *c {
 		if strings.EqualFold(header.Key, key) {
 			value = string(header.Value)
 		}
@@ -127,12 +149,14 @@ func (c carrier) Get(key string) (value string) {
 	return value
 }
 
-func (c carrier) Keys() (keys []string) {
-	for _, header := range c {
+func (c *carrier) Keys() (keys []string) {
+	for _, header := range *c {
 		keys = append(keys, header.Key)
 	}
 	return keys
 }
 
-// Set is never called: this package only extracts.
-func (carrier) Set(string, string) {}
+func (c *carrier) Set(key, value string) {
+	*c = slices.DeleteFunc(*c, func(header kgo.RecordHeader) bool { return strings.EqualFold(header.Key, key) })
+	*c = append(*c, kgo.RecordHeader{Key: key, Value: []byte(value)})
+}

@@ -91,3 +91,22 @@ func TestBatchLinksToItsProducers(t *testing.T) {
 		t.Errorf("got %v, links %v, status %v", err, span.Links(), span.Status())
 	}
 }
+
+func TestTransformPassesItsSpanOnAndAHandOffIsNoFailure(t *testing.T) {
+	spans, config := recorder()
+	handle := keepupotel.Transform(config, func(_ context.Context, m keepup.Message[[]byte]) ([]keepup.Output, error) {
+		return []keepup.Output{{Topic: "invoices", Headers: m.Headers}}, keepup.HandOff("slow")
+	})
+	outputs, err := handle(t.Context(), keepup.Message[[]byte]{Headers: traced})
+	span := spans.Ended()[0]
+	if !errors.Is(err, keepup.HandOff("slow")) || span.Status().Code == codes.Error || span.Parent().SpanID().String() != spanID {
+		t.Errorf("returned %v, in a span of status %v under %v", err, span.Status(), span.Parent().SpanID())
+	}
+	parent, _ := keepup.Message[[]byte]{Headers: outputs[0].Headers}.Header("traceparent")
+	if want := fmt.Sprintf("00-%s-%s-01", traceID, span.SpanContext().SpanID()); string(parent) != want || len(outputs[0].Headers) != 2 {
+		t.Errorf("the output's headers are %q, want the parent %s", outputs[0].Headers, want)
+	}
+	if got := string(traced[0].Value); got != "00-"+traceID+"-"+spanID+"-01" {
+		t.Errorf("the message's own header became %s", got)
+	}
+}

@@ -60,7 +60,7 @@ func New(group string) *Metrics {
 	m.lost = counter("lost_offsets_total", "Offsets that retention or truncation removed.", "topic")
 	m.errors = counter("errors_total", "Errors from Kafka, other than those of commits and dead letters.")
 	m.duration = histogram("attempt_duration_seconds", "How long the handler's call for a record took.", prometheus.ExponentialBuckets(0.001, 2, 16))
-	m.age = histogram("record_age_seconds", "From a record's timestamp to its success.", prometheus.ExponentialBuckets(0.01, 4, 11))
+	m.age = histogram("record_age_seconds", "From a record's timestamp to its success or hand-off.", prometheus.ExponentialBuckets(0.01, 4, 11))
 
 	add := func(name, help string, read func(*keepup.Health, emit), labels ...string) {
 		m.gauges = append(m.gauges, gauge{prometheus.NewDesc(prefix+name, help, labels, constant), read})
@@ -98,7 +98,7 @@ func (m *Metrics) Observer() keepup.Observer {
 		OnHandled: func(e keepup.HandledEvent) {
 			m.records.WithLabelValues(e.Topic, string(e.Outcome)).Inc()
 			m.duration.WithLabelValues(e.Topic).Observe(e.Duration.Seconds())
-			if e.Outcome == keepup.OutcomeOK && e.Timestamp.UnixMilli() >= 0 {
+			if (e.Outcome == keepup.OutcomeOK || e.Outcome == keepup.OutcomeHandedOff) && e.Timestamp.UnixMilli() >= 0 {
 				m.age.WithLabelValues(e.Topic).Observe(max(0, time.Since(e.Timestamp).Seconds()))
 			}
 		},
