@@ -66,7 +66,7 @@ func (g *group) awaitMembers(members []*member) {
 // describe asks in the group's own protocol, so a member that fell back to the other is not found.
 func (g *group) describe(ctx context.Context) (state string, clientIDs []string, err error) {
 	name := g.spec.Group
-	if g.program == kip848Member {
+	if g.program.usesKIP848() {
 		described, err := g.kafka.Admin.DescribeConsumerGroups(ctx, name)
 		for _, m := range described[name].Members {
 			clientIDs = append(clientIDs, m.ClientID)

@@ -17,8 +17,15 @@ import (
 	"github.com/keepup-kafka/keepup/internal/testbed"
 )
 
-// Three consumers are killed in the same backlog. The checker must tell the sound one from the broken.
+// Consumers are killed in a backlog. The checker must tell the sound one from the broken.
 func TestCheckerOnRealConsumers(t *testing.T) {
+	t.Run("a transform without transactions duplicates", func(t *testing.T) {
+		t.Parallel()
+		sound, broken := killBetweenOutputAndCommit(t)
+		if must(t, errors.Join(sound.Err(), sound.Untried())); broken.Duplicates == 0 || broken.Lost > 0 {
+			t.Errorf("want duplicates and no loss: %+v", broken)
+		}
+	})
 	t.Run("the library passes", func(t *testing.T) {
 		t.Parallel()
 		must(t, killInBacklog(t, classicMember, classicMember).Err())

@@ -37,9 +37,24 @@ func runLibrary(ctx context.Context, spec memberSpec, h handler) error {
 			kgo.ClientID(clientID(spec.Number)), kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(300 * time.Millisecond),
 		},
 	}
-	switch spec.Program {
-	case kip848Member:
+	if spec.Program.usesKIP848() {
 		config.Protocol = keepup.ConsumerProtocol
+	}
+	trap := &trap{path: trapPath(spec, spec.Number)}
+	if spec.OutputTopic != "" {
+		config.Client = append(config.Client, kgo.Dialer(trap.dial))
+	}
+	switch spec.Program {
+	case classicTransform, kip848Transform:
+		config.Routes[0].Handler = keepup.Transform(keepup.Raw, h.transform)
+		config.Buffer.MaxRecords = 20_000 // a transaction's worth must outrun the traffic, however slow the brokers
+	case plainTransform:
+		producer, err := kgo.NewClient(kgo.SeedBrokers(spec.Brokers...), kgo.ProducerLinger(0))
+		if err != nil {
+			return err
+		}
+		defer producer.Close()
+		config.Routes[0].Handler = h.transformPlainly(producer, trap)
 	case rangeMember:
 		config.Balancers = []kgo.GroupBalancer{kgo.RangeBalancer()}
 	case ignoresOrder:

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/keepup-kafka/keepup/internal/chaos"
 	"github.com/keepup-kafka/keepup/internal/testbed"
 )
@@ -25,15 +27,19 @@ type fault struct {
 	rests  int  // rounds that it sits out after each turn, as it takes long
 }
 
-const frozenProcess = "frozen process"
+const killed, frozenProcess = "kill -9", "frozen process"
 
 var faults = []fault{
-	{name: "kill -9", inject: (*run).killMember},
+	{name: killed, inject: (*run).killMember},
 	{name: "rolling restart", inject: (*run).rollingRestart},
 	{name: frozenProcess, inject: (*run).freezeMember},
 	{name: "downstream outage", inject: (*run).outage},
 	{name: "poison records", inject: (*run).poisonRun, shared: true},
 	{name: "broker killed", inject: (*run).killBroker, shared: true, rests: 2},
+}
+
+func faultsNamed(names ...string) []fault {
+	return slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !slices.Contains(names, f.name) })
 }
 
 const membersPerGroup = 3
@@ -47,6 +53,7 @@ type run struct {
 	random  *rand.Rand
 
 	outageTime time.Duration
+	freezes    int
 }
 
 func (r *run) pick(g *group) *member { return g.members[r.random.IntN(len(g.members))] }
@@ -56,8 +63,13 @@ func (r *run) sleepUpTo(limit time.Duration) {
 }
 
 // killMember kills a member at work, or in the rebalance that its replacement has just set off.
+// A transform first loses another in mid-transaction.
 func (r *run) killMember() {
 	for _, g := range r.groups {
+		if g.program.transacts() {
+			g.killBefore(r.pick(g), []kmsg.Key{kmsg.TxnOffsetCommit, kmsg.EndTxn}[r.random.IntN(2)])
+			g.start(g.program)
+		}
 		victim := r.pick(g)
 		g.start(g.program)
 		if r.random.IntN(2) == 0 {
@@ -85,8 +97,14 @@ func (r *run) freezeMember() {
 	for _, g := range r.groups {
 		frozen[g] = r.pick(g)
 		g.note(chaos.CutOff, frozen[g])
-		must(r.t, frozen[g].Signal(syscall.SIGSTOP))
+		// A transform first wakes with its output written and its offsets still to send. Later it is stopped anywhere.
+		if moments := []kmsg.Key{kmsg.TxnOffsetCommit, kmsg.EndTxn}; g.program.transacts() && r.freezes%3 < len(moments) {
+			g.freezeBefore(frozen[g], moments[r.freezes%3])
+		} else {
+			must(r.t, frozen[g].Signal(syscall.SIGSTOP))
+		}
 	}
+	r.freezes++
 	for _, g := range r.groups {
 		g.awaitMembers(slices.DeleteFunc(slices.Clone(g.members), func(m *member) bool { return m == frozen[g] }))
 		g.awaitCaughtUp()

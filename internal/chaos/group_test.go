@@ -49,6 +49,9 @@ func newGroup(tr *traffic, p program) *group {
 		DeadLetterTopic: tr.kafka.Topic(3, "message.timestamp.type=LogAppendTime"),
 		LedgerPath:      filepath.Join(dir, "ledger"), OutagePath: filepath.Join(dir, "outage"),
 	}}
+	if p.transacts() || p == plainTransform {
+		g.spec.OutputTopic = tr.kafka.Topic(4)
+	}
 	var err error
 	g.ledger, err = chaos.OpenLedger(g.spec.LedgerPath)
 	must(t, err)
@@ -149,8 +152,15 @@ func (g *group) history() []chaos.Entry {
 	return g.entries
 }
 
-// check lets the group commit to the end of the topic, stops it, and has the checker judge it.
+// check ends the group's run, and has the checker judge it.
 func (g *group) check(source []chaos.Record) chaos.Report {
+	g.t.Helper()
+	letters := g.finish()
+	return chaos.Check(source, letters, g.history())
+}
+
+// finish lets the group commit to the end of the topic, stops it, and returns its dead letters.
+func (g *group) finish() []chaos.DeadLetter {
 	g.t.Helper()
 	g.awaitCaughtUp()
 	for len(g.members) > 0 {
@@ -163,7 +173,7 @@ func (g *group) check(source []chaos.Record) chaos.Report {
 		}
 		return nil
 	})
-	return chaos.Check(source, letters, g.history())
+	return letters
 }
 
 // dumpStacks has a member that may be hung write its stacks to its log.

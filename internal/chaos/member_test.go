@@ -27,6 +27,10 @@ const (
 	javaMember     program = "java"
 	ignoresOrder   program = "ignores-order"
 	commitsTooSoon program = "commits-too-soon"
+
+	classicTransform program = "classic-transform"
+	kip848Transform  program = "consumer-transform"
+	plainTransform   program = "transform-without-transactions"
 )
 
 type memberSpec struct {
@@ -34,9 +38,12 @@ type memberSpec struct {
 	Number                        int
 	Brokers                       []string
 	Group, Topic, DeadLetterTopic string
+	OutputTopic                   string
 	LedgerPath                    string
 	OutagePath                    string // the downstream is out while this file exists
 }
+
+func (p program) usesKIP848() bool { return p == kip848Member || p == kip848Transform }
 
 func clientID(number int) string { return fmt.Sprint("member-", number) }
 

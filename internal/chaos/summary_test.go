@@ -13,12 +13,11 @@ import (
 
 // summary is what a chaos run prints.
 type summary struct {
-	seed      uint64
-	took      time.Duration
-	phases    []string // the fault of phase 1, 2, 3 …
-	faults    map[string]int
-	protocols []string
-	reports   []chaos.Report
+	seed     uint64
+	took     time.Duration
+	phases   []string // the fault of phase 1, 2, 3 …
+	faults   map[string]int
+	programs []program
 }
 
 func (s summary) totalFaults() (total int) {
@@ -38,32 +37,55 @@ func (s summary) during(fault string, byPhase map[int64]int) (total int) {
 	return total
 }
 
-func (s summary) String() string {
+// table has a column for each group's report.
+func table[Report any](s summary, reports []Report, rows func(row func(name string, value func(Report) int))) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d faults in %s, seed %d\n", s.totalFaults(), s.took.Round(time.Second), s.seed)
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, f := range faults {
-		fmt.Fprintf(table, "  %s\t%d\n", f.name, s.faults[f.name])
+		fmt.Fprintf(columns, "  %s\t%d\n", f.name, s.faults[f.name])
 	}
-	fmt.Fprintf(table, "\ngroup protocol\t%s\n", strings.Join(s.protocols, "\t"))
-	row := func(name string, value func(chaos.Report) int) {
-		fmt.Fprint(table, name)
-		for _, report := range s.reports {
-			fmt.Fprint(table, "\t", value(report))
+	fmt.Fprint(columns, "\ngroup")
+	for _, p := range s.programs {
+		fmt.Fprint(columns, "\t", p)
+	}
+	rows(func(name string, value func(Report) int) {
+		fmt.Fprint(columns, "\n", name)
+		for _, report := range reports {
+			fmt.Fprint(columns, "\t", value(report))
 		}
-		fmt.Fprintln(table)
-	}
-	row("records", func(r chaos.Report) int { return r.Records })
-	row("lost", func(r chaos.Report) int { return r.Lost })
-	row("out of order", func(r chaos.Report) int { return r.OutOfOrder })
-	row("corrupt", func(r chaos.Report) int { return r.Corrupt })
-	row("duplicates", func(r chaos.Report) int { return r.Duplicates })
-	for _, f := range faults {
-		row("  from "+f.name, func(r chaos.Report) int { return s.during(f.name, r.DuplicatesByPhase) })
-	}
-	row("stale calls after a thaw", func(r chaos.Report) int { return s.during(frozenProcess, r.StaleCallsByPhase) })
-	row("dead letters", func(r chaos.Report) int { return r.DeadLetters })
-	row("  of healthy records", func(r chaos.Report) int { return r.HealthyDeadLetters })
-	_ = table.Flush() // a strings.Builder does not fail
+	})
+	_ = columns.Flush() // a strings.Builder does not fail
 	return text.String()
+}
+
+func (s summary) ofConsumers(reports []chaos.Report) string {
+	return table(s, reports, func(row func(string, func(chaos.Report) int)) {
+		row("records", func(r chaos.Report) int { return r.Records })
+		row("lost", func(r chaos.Report) int { return r.Lost })
+		row("out of order", func(r chaos.Report) int { return r.OutOfOrder })
+		row("corrupt", func(r chaos.Report) int { return r.Corrupt })
+		row("duplicates", func(r chaos.Report) int { return r.Duplicates })
+		for _, f := range faults {
+			row("  from "+f.name, func(r chaos.Report) int { return s.during(f.name, r.DuplicatesByPhase) })
+		}
+		row("stale calls after a thaw", func(r chaos.Report) int { return s.during(frozenProcess, r.StaleCallsByPhase) })
+		row("dead letters", func(r chaos.Report) int { return r.DeadLetters })
+		row("  of healthy records", func(r chaos.Report) int { return r.HealthyDeadLetters })
+	})
+}
+
+func (s summary) ofTransforms(reports []chaos.TransformReport) string {
+	type report = chaos.TransformReport
+	return table(s, reports, func(row func(string, func(report) int)) {
+		row("records", func(r report) int { return r.Records })
+		row("lost", func(r report) int { return r.Lost })
+		row("duplicates", func(r report) int { return r.Duplicates })
+		row("out of order", func(r report) int { return r.OutOfOrder })
+		row("corrupt", func(r report) int { return r.Corrupt })
+		row("dead letters", func(r report) int { return r.DeadLetters })
+		row("  of healthy records", func(r report) int { return r.HealthyDeadLetters })
+		row("calls repeated", func(r report) int { return r.RepeatedCalls })
+		row("records aborted", func(r report) int { return r.Aborted })
+	})
 }

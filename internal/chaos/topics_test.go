@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -28,7 +30,7 @@ type DeadLetter struct {
 // ReadSource returns a topic's records, each partition's in order.
 func ReadSource(ctx context.Context, brokers []string, topic string, isPoison func(value []byte) bool) ([]Record, error) {
 	var records []Record
-	err := readTopic(ctx, brokers, topic, func(r *kgo.Record) {
+	err := readTopic(ctx, brokers, topic, kgo.ReadCommitted(), func(r *kgo.Record) {
 		records = append(records, Record{Position{r.Partition, r.Offset}, string(r.Key), Checksum(r.Key, r.Value), isPoison(r.Value)})
 	})
 	return records, err
@@ -37,7 +39,7 @@ func ReadSource(ctx context.Context, brokers []string, topic string, isPoison fu
 // ReadDeadLetters reads a dead-letter topic by Spring Kafka's headers. A letter without them matches no record.
 func ReadDeadLetters(ctx context.Context, brokers []string, topic string) ([]DeadLetter, error) {
 	var letters []DeadLetter
-	err := readTopic(ctx, brokers, topic, func(r *kgo.Record) {
+	err := readTopic(ctx, brokers, topic, kgo.ReadCommitted(), func(r *kgo.Record) {
 		letter := DeadLetter{Position{-1, -1}, Checksum(r.Key, r.Value), r.Timestamp.UnixMilli()}
 		for _, h := range r.Headers {
 			switch {
@@ -52,9 +54,10 @@ func ReadDeadLetters(ctx context.Context, brokers []string, topic string) ([]Dea
 	return letters, err
 }
 
-// readTopic visits every record of a topic that has no gaps and is no longer written to.
-func readTopic(ctx context.Context, brokers []string, topic string, visit func(*kgo.Record)) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(topic))
+// readTopic visits every record of a topic that is no longer written to.
+func readTopic(ctx context.Context, brokers []string, topic string, isolation kgo.IsolationLevel, visit func(*kgo.Record)) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(isolation), kgo.KeepControlRecords(),
+		kgo.FetchMaxWait(200*time.Millisecond))
 	if err != nil {
 		return err
 	}
@@ -63,15 +66,21 @@ func readTopic(ctx context.Context, brokers []string, topic string, visit func(*
 	if err := errors.Join(err, ends.Error()); err != nil {
 		return fmt.Errorf("list the ends of %s: %w", topic, err)
 	}
-	var left int64
-	ends.Each(func(end kadm.ListedOffset) { left += end.Offset })
-	for left > 0 {
+	unread := ends[topic]
+	maps.DeleteFunc(unread, func(_ int32, end kadm.ListedOffset) bool { return end.Offset == 0 })
+	for len(unread) > 0 {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
-			return fmt.Errorf("read %s, %d records short of its end: %w", topic, left, err)
+			return fmt.Errorf("read %s, with %d partitions short of their end: %w", topic, len(unread), err)
 		}
-		fetches.EachRecord(visit)
-		left -= int64(fetches.NumRecords())
+		for r := range fetches.RecordsAll() {
+			if !r.Attrs.IsControl() {
+				visit(r)
+			}
+			if r.Offset+1 >= unread[r.Partition].Offset {
+				delete(unread, r.Partition)
+			}
+		}
 	}
 	return nil
 }
