@@ -38,9 +38,8 @@ public class SpringShipping {
     brokers = args[0];
     System.setProperty("prefix", args[1]);
     mended = Path.of(args[2]);
-    try (var context = new AnnotationConfigApplicationContext(SpringShipping.class, Listeners.class)) {
-      new CountDownLatch(1).await();
-    }
+    new AnnotationConfigApplicationContext(SpringShipping.class, Listeners.class).registerShutdownHook();
+    new CountDownLatch(1).await();
   }
 
   @Bean

@@ -15,6 +15,11 @@ func TestJavaCompilesWithoutWarnings(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	spring, err := testbed.SpringClasspath(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	classpath += string(filepath.ListSeparator) + spring
 	sources, _ := filepath.Glob("*.java")
 	args := append([]string{"-Xlint:all,-path,-classfile", "-Werror", "-proc:none", "-cp", classpath, "-d", t.TempDir()}, sources...)
 	if out, err := exec.CommandContext(t.Context(), "javac", args...).CombinedOutput(); err != nil {

@@ -52,7 +52,7 @@ func TestSpringsDeadLettersGoBackToSpring(t *testing.T) {
 		offices = append(offices, o)
 	}
 	kafka.CreateTopic(prefix+"-retried-retry", 2)
-	classpath, err := testbed.Classpath(t.Context(), "org.springframework.kafka:spring-kafka:4.2.0")
+	classpath, err := testbed.SpringClasspath(t.Context())
 	spring := kafka.Start(exec.CommandContext(t.Context(), "java", "-cp", classpath, "-Dorg.slf4j.simpleLogger.defaultLogLevel=off",
 		"-XX:TieredStopAtLevel=1", interop.Path(t, "SpringShipping.java"), strings.Join(kafka.Brokers, ","), prefix, mended), err)
 

@@ -22,6 +22,11 @@ func KafkaClasspath(ctx context.Context) (string, error) {
 	)
 }
 
+// SpringClasspath returns the classpath of Spring Kafka.
+func SpringClasspath(ctx context.Context) (string, error) {
+	return Classpath(ctx, "org.springframework.kafka:spring-kafka:4.2.0")
+}
+
 // Classpath has Maven resolve group:artifact:version coordinates, with a
 // logger, into the user's cache, once.
 func Classpath(ctx context.Context, artifacts ...string) (string, error) {
