@@ -63,7 +63,7 @@ func TestTheThemeFollowsTheSystemUntilChosen(t *testing.T) {
 	page.click("#theme", "")
 	page.is(isDark, "false")
 	page.do(chromedp.Reload())
-	page.says("main", "No consumer group has been seen")
+	page.says("main", "No active groups", "No consumer group has been seen")
 	page.is(isDark, "false")
 }
 
