@@ -69,7 +69,14 @@ func Batch[T, Tx any](
 			if len(fresh) == 0 {
 				return nil
 			}
-			return wholeBatch(handle(ctx, tx, fresh))
+			result := handle(ctx, tx, fresh)
+			err = wholeBatch(result)
+			// Passed on, a hand-off that is meant for some records would take the rest too.
+			_, partial := errors.AsType[keepup.BatchError](result)
+			if _, handOff := errors.AsType[keepup.HandOff](err); handOff && len(batch) > 1 && (partial || len(fresh) < len(batch)) {
+				return errors.New("inbox: part of the batch is to be handed off, so each record will be handled alone")
+			}
+			return err
 		})
 	}
 }

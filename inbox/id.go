@@ -11,7 +11,7 @@ import (
 )
 
 // DefaultID is the id that the outbox gave the record, or else where the record was first
-// written (Message.Origin). It is the same after a rebalance, an outbox resend or a replay.
+// written (Message.Origin). It is the same after a rebalance, an outbox resend, a replay or a hand-off.
 //
 // An outbox id counts only with the topic and key that it was issued for, so
 // records that merely carry headers copied from another are not taken for repeats.

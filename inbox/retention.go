@@ -20,9 +20,9 @@ const (
 
 	// On PostgreSQL the rows are deleted by address, so that no plan can scan all of a group's ids.
 	prunePostgres = `DELETE FROM keepup_inbox WHERE ctid = ANY (ARRAY (SELECT ctid FROM keepup_inbox
-		WHERE claimed_at < {after $2} AND consumer_group || '' = $1 ORDER BY claimed_at LIMIT $3 {skipLocked}))`
+		WHERE claimed_at < {after $2} AND consumer_group = $1 ORDER BY claimed_at LIMIT $3 {skipLocked}))`
 	pruneSQLite = `DELETE FROM keepup_inbox WHERE consumer_group = $1 AND id IN (SELECT id FROM keepup_inbox
-		WHERE claimed_at < {after $2} AND consumer_group || '' = $1 ORDER BY claimed_at LIMIT $3)`
+		WHERE claimed_at < {after $2} AND consumer_group = $1 ORDER BY claimed_at LIMIT $3)`
 )
 
 var pruneStatements = map[*sqlbox.Dialect]string{sqlbox.Postgres: prunePostgres, sqlbox.SQLite: pruneSQLite}

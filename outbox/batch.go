@@ -1,7 +1,10 @@
 package outbox
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -37,7 +40,7 @@ const (
 	setAside
 )
 
-// recordOverhead is more than our two headers and Kafka's framing take.
+// recordOverhead is about what our two headers and Kafka's framing take.
 const recordOverhead = 160
 
 func scanRow(from sqlbox.Row) (*row, error) {
@@ -49,15 +52,28 @@ func scanRow(from sqlbox.Row) (*row, error) {
 		return r, err
 	}
 	record.Key, record.Value = sqlbox.Scanned(record.Key, nullKey), sqlbox.Scanned(record.Value, nullValue)
-	r.size = len(record.Key) + len(record.Value) + len(headers) + recordOverhead
-	r.lane = sqlbox.Lane(record.Topic, record.Key)
+	r.size = len(record.Key) + len(record.Value) + len(headers) + len(record.Topic) + recordOverhead
 	record.Headers, r.damage = sqlbox.DecodeHeaders(headers)
-	record.Headers = append(record.Headers,
-		kgo.RecordHeader{Key: sqlbox.IDHeader, Value: []byte(r.id)}, kgo.RecordHeader{Key: sqlbox.ForHeader, Value: []byte(r.lane)})
-	if nullKey { // it waits for no row, and none waits for it
-		r.lane = fmt.Sprint("row ", r.seq)
-	}
+	r.lane = r.nameLane()
 	return r, nil
+}
+
+// nameLane is short enough for an index, however long the key.
+func (r *row) nameLane() string {
+	if r.record.Key == nil { // it waits for no row, and none waits for it
+		return fmt.Sprint("row ", r.seq)
+	}
+	sum := sha256.Sum256(slices.Concat([]byte(r.record.Topic), []byte{0}, r.record.Key))
+	return hex.EncodeToString(sum[:16])
+}
+
+// stamped returns the record with its id. It is a copy, as the client writes into it.
+func (r *row) stamped(topicID [16]byte) *kgo.Record {
+	record := r.record
+	record.Headers = append(slices.Clip(record.Headers),
+		kgo.RecordHeader{Key: sqlbox.IDHeader, Value: []byte(r.id)},
+		kgo.RecordHeader{Key: sqlbox.ForHeader, Value: sqlbox.IssuedFor(record.Topic, topicID, record.Key)})
+	return &record
 }
 
 func seqsOf(rows []*row) []int64 {

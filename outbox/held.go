@@ -19,12 +19,14 @@ const (
 
 // findHeld notes where the held rows of the batch's lanes begin.
 func (t *term) findHeld(ctx context.Context, conn sqlbox.Conn, b *batch) error {
-	if !t.holding {
-		return nil
-	}
 	lanes := map[string]bool{}
 	for _, r := range b.rows {
-		lanes[r.lane] = true
+		if t.heldLanes.mayHave(r.lane) {
+			lanes[r.lane] = true
+		}
+	}
+	if len(lanes) == 0 {
+		return nil
 	}
 	return conn.Query(ctx, func(from sqlbox.Row) error {
 		var lane string
@@ -39,7 +41,7 @@ func (t *term) findHeld(ctx context.Context, conn sqlbox.Conn, b *batch) error {
 
 // moveBackReleased looks at one page of the held table, and reports whether it returned any rows to the outbox.
 func (t *term) moveBackReleased(ctx context.Context) (bool, error) {
-	if !t.holding || !due(&t.nextRelease, t.recheck/20) {
+	if t.heldLanes.isEmpty() || t.heldLanes != nil && !due(&t.nextRelease, t.recheck/20) {
 		return false, nil
 	}
 	free, err := t.nextReleased(ctx)
@@ -77,6 +79,7 @@ func (t *term) nextReleased(ctx context.Context) (free []place, err error) {
 			}
 			if rows++; p.Lane != lane {
 				laneBefore, lane, blocked = lane, p.Lane, false
+				t.passLanes.add(lane)
 			}
 			if blocked = blocked || refused && (!p.Retry || t.sender.closure(topic) != nil); !blocked {
 				free = append(free, p)
@@ -86,7 +89,7 @@ func (t *term) nextReleased(ctx context.Context) (free []place, err error) {
 	})
 	switch {
 	case rows < releaseRows:
-		t.holding, t.heldAfter = rows > 0 || t.heldAfter != "", ""
+		t.heldAfter, t.heldLanes, t.passLanes = "", t.passLanes, new(laneFilter)
 	case blocked:
 		t.heldAfter = lane
 	default: // the last lane has more to give

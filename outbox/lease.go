@@ -64,7 +64,7 @@ func (l *lease) keep(ctx context.Context) error {
 }
 
 func (l *lease) giveUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
 	defer cancel()
 	_, _ = l.expireIn(ctx, renewLease, 0) // if this fails, the lease runs out by itself
 }

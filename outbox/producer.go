@@ -9,15 +9,17 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // producer writes waves of records so that when one fails, the later ones of its partition fail too.
 // franz-go promises that only for records that it holds already, so a wave is
 // buffered whole before it is flushed, and no broker's answer is read meanwhile.
 type producer struct {
-	client  *kgo.Client
-	abort   context.CancelFunc
-	timeout time.Duration
+	client   *kgo.Client
+	abort    context.CancelFunc
+	timeout  time.Duration
+	topicIDs map[string][16]byte
 
 	buffering sync.RWMutex
 }
@@ -27,7 +29,7 @@ const clientBatchBytes = 90 << 20
 
 func newProducer(config *RelayConfig) (*producer, error) {
 	life, abort := context.WithCancel(context.Background())
-	p := &producer{abort: abort, timeout: config.SendTimeout}
+	p := &producer{abort: abort, timeout: config.SendTimeout, topicIDs: map[string][16]byte{}}
 	defaults := []kgo.Opt{kgo.MetadataMinAge(100 * time.Millisecond), kgo.UnknownTopicRetries(2)}
 	ours := []kgo.Opt{
 		kgo.WithContext(life), kgo.SeedBrokers(config.Brokers...), kgo.WithHooks(p),
@@ -55,6 +57,9 @@ func (p *producer) OnBrokerRead(kgo.BrokerMetadata, int16, int, time.Duration, t
 func (p *producer) produce(ctx context.Context, wave []*row) []error {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
+	if err := p.findTopicIDs(ctx, wave); err != nil {
+		return slices.Repeat([]error{fmt.Errorf("no broker answered: check Brokers and Client: %w", err)}, len(wave))
+	}
 	type answer struct {
 		index int
 		err   error
@@ -62,12 +67,12 @@ func (p *producer) produce(ctx context.Context, wave []*row) []error {
 	answers := make(chan answer, len(wave))
 	p.buffering.Lock()
 	for i, r := range wave {
-		p.client.Produce(ctx, new(r.record), func(_ *kgo.Record, err error) { answers <- answer{i, err} }) // a copy, as the client writes into it
+		p.client.Produce(ctx, r.stamped(p.topicIDs[r.record.Topic]), func(_ *kgo.Record, err error) { answers <- answer{i, err} })
 	}
 	p.buffering.Unlock()
 	_ = p.client.Flush(ctx) // it fails only when ctx ends, which leaves records unanswered
 
-	silence := fmt.Errorf("no broker took it within %v: check Brokers, Client and the topic's replicas", p.timeout)
+	silence := fmt.Errorf("no broker took it within %v: check the topic's leaders and replicas", p.timeout)
 	results := slices.Repeat([]error{silence}, len(wave))
 	for range wave {
 		var a answer
@@ -85,8 +90,35 @@ func (p *producer) produce(ctx context.Context, wave []*row) []error {
 	return results
 }
 
+// findTopicIDs leaves a topic's own error for the produce to report.
+func (p *producer) findTopicIDs(ctx context.Context, wave []*row) error {
+	request, asked := kmsg.NewPtrMetadataRequest(), map[string]bool{}
+	for _, r := range wave {
+		topic := r.record.Topic
+		if _, found := p.topicIDs[topic]; !found && !asked[topic] {
+			asked[topic], request.Topics = true, append(request.Topics, kmsg.MetadataRequestTopic{Topic: new(topic)})
+		}
+	}
+	if len(asked) == 0 {
+		return nil
+	}
+	response, err := request.RequestWith(ctx, p.client)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		if topic.Topic != nil && topic.ErrorCode == 0 {
+			p.topicIDs[*topic.Topic] = topic.TopicID
+		}
+	}
+	return nil
+}
+
 // forget has the client look a topic up afresh, so that one which is made again is found.
-func (p *producer) forget(topic string) { p.client.PurgeTopicsFromProducing(topic) }
+func (p *producer) forget(topic string) {
+	delete(p.topicIDs, topic)
+	p.client.PurgeTopicsFromProducing(topic)
+}
 
 func (p *producer) close() {
 	p.abort() // or Close could wait on a broker that is gone

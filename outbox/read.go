@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"time"
 
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 )
@@ -65,11 +66,14 @@ func (t *term) watchWriters(ctx context.Context, conn sqlbox.Conn) error {
 
 // audit finds a row that no writer of ours could have put where it is: one restored by hand, or numbered by a sequence that was reset.
 func (t *term) audit(ctx context.Context, conn sqlbox.Conn) error {
-	if !due(&t.nextAudit, t.recheck) {
+	began := time.Now()
+	if began.Before(t.nextAudit) {
 		return nil
 	}
 	var first *int64
 	err := conn.Query(ctx, sqlbox.Into(&first), `SELECT min(seq) FROM keepup_outbox`)
+	// It steps over every dead row, so it is held to a twentieth of the time.
+	t.nextAudit = began.Add(max(t.recheck, 20*time.Since(began)))
 	if first != nil && !t.unread.covers(*first) {
 		t.config.Logger.Warn("the outbox has a row numbered below those already sent, as after a restore; reading from the start", "seq", *first)
 		t.unread = newUnread()

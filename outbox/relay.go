@@ -41,7 +41,7 @@ var errBadClient = errors.New("invalid Client options")
 func (r *Relay) Run(ctx context.Context) error {
 	host, _ := os.Hostname() // only to help whoever reads the lease
 	for ctx.Err() == nil {
-		wait := r.config.Lease / 10
+		wait := min(r.config.Lease/10, time.Second)
 		switch err := r.lead(ctx, fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text())); {
 		case errors.Is(err, sqlbox.ErrSchema), errors.Is(err, errBadClient):
 			return failed("relay", err)

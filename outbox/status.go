@@ -11,7 +11,7 @@ import (
 
 // Status is how far behind an outbox is.
 type Status struct {
-	// OldestAge is how long the oldest unsent row has waited, held or not, and 0 when there is none. Alert on it.
+	// OldestAge is how long the oldest unsent row has waited, held or not, and 0 only when there is none. Alert on it.
 	OldestAge time.Duration
 	// Refused counts the rows that are set aside, and Held the later rows of their keys.
 	Refused, Held int64
@@ -20,19 +20,23 @@ type Status struct {
 }
 
 const readStatus = `SELECT
-	coalesce((SELECT {age created_at} FROM keepup_outbox ORDER BY seq LIMIT 1), 0),
-	coalesce(max({age created_at}), 0), count(reason), count(*) - count(reason),
+	(SELECT {age created_at} FROM keepup_outbox ORDER BY seq LIMIT 1),
+	max({age created_at}), count(reason), count(*) - count(reason),
 	EXISTS (SELECT 1 FROM keepup_outbox_lease WHERE expires_at > {now})
 	FROM keepup_outbox_held`
 
 // Status reads the tables, so any process can ask, also when no relay runs.
 func (o *Outbox[Tx]) Status(ctx context.Context) (Status, error) {
 	var s Status
-	var waiting, held int64
+	var waiting, held *int64
 	err := newStore(o.db, statementTimeout).transact(ctx, func(ctx context.Context, conn sqlbox.Conn) error {
 		return conn.Query(ctx, sqlbox.Into(&waiting, &held, &s.Refused, &s.Held, &s.Relaying), o.db.Dialect.SQL(readStatus))
 	})
-	s.OldestAge = time.Duration(max(waiting, held, 0)) * time.Millisecond
+	for _, millis := range []*int64{waiting, held} {
+		if millis != nil {
+			s.OldestAge = max(s.OldestAge, time.Duration(max(*millis, 1))*time.Millisecond)
+		}
+	}
 	return s, failed("status", err)
 }
 

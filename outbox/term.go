@@ -25,8 +25,10 @@ type term struct {
 	unread *unread
 	limit  int // of the next read; lower while rows are large
 
-	holding   bool   // the held table may have rows
-	heldAfter string // the lane at which the search for released rows goes on
+	// The search for released rows goes round the held table a page at a time, and so learns its lanes.
+	heldAfter string      // where it goes on
+	heldLanes *laneFilter // every lane with a held row; nil until the first pass has ended
+	passLanes *laneFilter // the same, as far as this pass has come
 
 	recheck                             time.Duration // between audits, and between tries of a closed topic
 	nextWriters, nextAudit, nextRelease time.Time
@@ -36,7 +38,7 @@ func newTerm(config *RelayConfig, lease *lease, producer *producer) *term {
 	recheck := min(config.Lease, 10*time.Second)
 	return &term{
 		store: lease.store, config: config, lease: lease, sender: newSender(producer, recheck),
-		unread: newUnread(), limit: roundRows, holding: true, recheck: recheck,
+		unread: newUnread(), limit: roundRows, passLanes: new(laneFilter), recheck: recheck, nextAudit: time.Now().Add(recheck),
 	}
 }
 
@@ -69,6 +71,8 @@ func (t *term) settle(ctx context.Context, b *batch) error {
 		}
 		if r.fate == setAside {
 			held = append(held, place{r.lane, r.seq, r.reason, r.retry})
+			t.heldLanes.add(r.lane)
+			t.passLanes.add(r.lane)
 		}
 	}
 	if len(settled) == 0 {
@@ -76,7 +80,6 @@ func (t *term) settle(ctx context.Context, b *batch) error {
 	}
 	return t.lease.change(ctx, func(ctx context.Context, conn sqlbox.Conn) error {
 		if len(held) > 0 {
-			t.holding = true
 			if _, err := conn.Exec(ctx, t.sql.hold, sqlbox.List(held)); err != nil {
 				return err
 			}

@@ -88,6 +88,24 @@ func consumerContract[Tx any]() map[string]func(*world[Tx]) {
 			equal(w.t, "effects", w.effects(), "copy1 copy2 plain sent")
 		},
 
+		"a resend is skipped after a hand-off, which takes no other record along": func(w *world[Tx]) {
+			kafka := testbed.Fake(w.t)
+			topic, slow := kafka.Topic(1), kafka.Topic(1)
+			w.add(record(topic, "k", "long"), record(topic, "j", "quick"))
+			w.relay(kafka, outbox.RelayConfig{})
+			sent := awaitRecords(w.t, kafka, topic, 2)[0]
+			kafka.Produce(&kgo.Record{Topic: topic, Key: sent.Key, Value: sent.Value, Headers: sent.Headers})
+			w.consume(kafka, topic, 3, keepup.Batch(text, inbox.Batch(w.in, inbox.DefaultID, func(ctx context.Context, tx Tx, batch []message) error {
+				if long := slices.IndexFunc(batch, func(m message) bool { return m.Data == "long" }); long >= 0 {
+					return keepup.BatchError{long: keepup.HandOff(slow)}
+				}
+				return w.applyAll(ctx, tx, batch)
+			})))
+			equal(w.t, "handed off", len(awaitRecords(w.t, kafka, slow, 2)), 2)
+			w.consume(kafka, slow, 2, keepup.Each(text, inbox.Each(w.in, inbox.DefaultID, w.applyOne)))
+			equal(w.t, "effects", w.effects(), "long quick")
+		},
+
 		"a record handed off twice is one job, finished once": func(w *world[Tx]) {
 			ctx, kafka := w.t.Context(), testbed.Fake(w.t)
 			topic := kafka.Topic(1)

@@ -56,7 +56,6 @@ func failoverContract[Tx any]() map[string]func(*world[Tx]) {
 			w.add(records[10:20]...)
 			equal(w.t, "relaying", must(w.box.Status(w.t.Context())).Relaying, true)
 			stop()
-			w.exec("UPDATE keepup_outbox_lease SET expires_at = {now} WHERE expires_at > {after 60000}") // on a machine too slow for it to let go
 			w.add(records[20:]...)
 			w.awaitDrained(0, 0)
 			equal(w.t, "values", published(w.t, kafka, topic)["k"], values)
@@ -79,6 +78,7 @@ func failoverContract[Tx any]() map[string]func(*world[Tx]) {
 			w.awaitDrained(0, 0)
 			stop()
 
+			w.exec("UPDATE keepup_outbox_lease SET holder = 'a third', expires_at = {after 3600000}")
 			w.add(records[5])
 			thaw()
 			testbed.Eventually(w.t, log.check)

@@ -123,7 +123,7 @@ func inboxContract[Tx any]() map[string]func(*world[Tx]) {
 				})
 			}
 			err := inbox.Each(w.in, dataAsID, w.applyOne)(w.t.Context(), message{})
-			equal(w.t, "an empty id is refused", strings.Contains(fmt.Sprint(err), "id is empty"), true)
+			says(w.t, err, "id is empty")
 		},
 
 		"only the group's old ids are pruned": func(w *world[Tx]) {

@@ -2,7 +2,6 @@ package effects_test
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -106,8 +105,8 @@ func outboxContract[Tx any]() map[string]func(*world[Tx]) {
 				"raise MaxRecordBytes":                {Topic: "orders", Value: slices.Repeat([]byte{1}, 1_000_001)},
 			} {
 				w.commit(func(tx Tx) error {
-					err := w.box.Add(w.t.Context(), tx, record("orders", "k", "good"), bad)
-					return differs(fmt.Sprint(err), strings.Contains(fmt.Sprint(err), want), true)
+					says(w.t, w.box.Add(w.t.Context(), tx, record("orders", "k", "good"), bad), want)
+					return nil
 				})
 			}
 			equal(w.t, "rows", w.unsent(), "0")

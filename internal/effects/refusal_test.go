@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/testbed"
 	"github.com/keepup-kafka/keepup/outbox"
@@ -84,6 +85,20 @@ func refusalContract[Tx any]() map[string]func(*world[Tx]) {
 			kafka.CreateTopic(missing, 2)
 			w.awaitDrained(0, 0)
 			equal(w.t, "values", published(w.t, kafka, missing), map[string][]string{"k": values, "j": {"0"}})
+		},
+
+		"Write is all that a relay needs, and a topic without it holds up no other": func(w *world[Tx]) {
+			kafka := testbed.Secure(w.t)
+			denied, granted := kafka.Topic(1), kafka.Topic(1)
+			user := kafka.User(testbed.DescribeTopic(denied), testbed.Grant{Operation: kmsg.ACLOperationWrite, Resource: kmsg.ACLResourceTypeTopic, Name: granted})
+			w.add(record(denied, "k", "0"), record(denied, "k", "1"), record(granted, "k", "0"))
+			w.relay(kafka, outbox.RelayConfig{Client: user.Options()})
+			testbed.Eventually(w.t, func() error {
+				refused := must(w.box.Refused(w.t.Context()))
+				return differs("refused as not permitted", len(refused) == 1 && strings.Contains(refused[0].Reason, "AUTHORIZATION"), true)
+			})
+			w.awaitDrained(1, 1)
+			equal(w.t, "values", published(w.t, kafka, granted)["k"], []string{"0"})
 		},
 
 		"a row from plain SQL is sent, or set aside if it is damaged": func(w *world[Tx]) {

@@ -53,7 +53,7 @@ func schemaContract[Tx any]() map[string]func(*world[Tx]) {
 				"upgrade Keepup": {must(outbox.NewRelay(w.box, config)).Run(ctx), w.in.Migrate(ctx), w.box.Migrate(ctx)},
 			} {
 				for _, err := range errs {
-					equal(w.t, fmt.Sprint(err), strings.Contains(fmt.Sprint(err), want), true)
+					says(w.t, err, want)
 				}
 			}
 		},
@@ -79,7 +79,7 @@ func schemaContract[Tx any]() map[string]func(*world[Tx]) {
 			w.awaitDrained(1, 1)
 			equal(w.t, "headers", awaitRecords(w.t, kafka, "orders", 1)[0].Headers, append(headers,
 				kgo.RecordHeader{Key: "keepup-outbox-id", Value: []byte("id-2")},
-				kgo.RecordHeader{Key: "keepup-outbox-for", Value: []byte("ddfbf20c9d55d1196caf6994b64ea88a")}))
+				kgo.RecordHeader{Key: "keepup-outbox-for", Value: fmt.Appendf(nil, "orders/%x/8254c329a92850f6", [16]byte(must(kafka.Admin.ListTopics(ctx, "orders"))["orders"].ID))}))
 			check(w.t, w.box.Release(ctx, "id-1"))
 			w.awaitDrained(0, 0)
 			equal(w.t, "values", published(w.t, kafka, "orders"), map[string][]string{"k": {"2"}, "h": {"1", "3"}})

@@ -69,10 +69,11 @@ func (d *Driver[Tx]) Transact(ctx context.Context, work func(Tx) error) (err err
 		return err
 	}
 	committing = true
+	inTime := ctx.Err() == nil // if not, the work was too slow, and the database is not to blame
 	if err = d.Commit(ctx, tx); err == nil {
 		return nil
 	}
-	if err = fmt.Errorf("commit: %w", err); isOutage(err) || isDisconnect(err) && ctx.Err() == nil {
+	if err = fmt.Errorf("commit: %w", err); isOutage(err) || isDisconnect(err) && inTime {
 		return Unavailable(err)
 	}
 	return err

@@ -6,7 +6,7 @@ CREATE TABLE keepup_inbox (
     claimed_at     timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (consumer_group, id)
 );
-CREATE INDEX keepup_inbox_age ON keepup_inbox (claimed_at);
+CREATE INDEX keepup_inbox_age ON keepup_inbox (consumer_group, claimed_at);
 
 -- Records handed off for long work.
 CREATE TABLE keepup_jobs (

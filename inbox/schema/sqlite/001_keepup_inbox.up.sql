@@ -6,7 +6,7 @@ CREATE TABLE keepup_inbox (
     claimed_at     integer NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000 AS integer)),
     PRIMARY KEY (consumer_group, id)
 ) WITHOUT ROWID;
-CREATE INDEX keepup_inbox_age ON keepup_inbox (claimed_at);
+CREATE INDEX keepup_inbox_age ON keepup_inbox (consumer_group, claimed_at);
 
 -- Records handed off for long work.
 CREATE TABLE keepup_jobs (
