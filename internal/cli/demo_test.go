@@ -58,7 +58,7 @@ func TestDemo(t *testing.T) {
 		return slices.ContainsFunc(body.Alerts, func(a alert.Alert) bool { return a.State == alert.Firing })
 	})
 
-	for i, want := range []string{demo.ShippingKeepup, "its own member already", `"XTS"`, "Marked 1 group"} {
+	for i, want := range []string{demo.ShippingKeepup, "its own member already", `"XTS"`, "more than was paid", "Marked 1 group"} {
 		s.paste(w.Commands[i], want)
 	}
 

@@ -28,6 +28,7 @@ func (c *demoCommand) printWelcome(url, broker string) error {
 		fmt.Sprintf("%s lag --limit 30s -b %s", keepup, broker),
 		fmt.Sprintf("%s why %s --server %s", keepup, demo.Shipping, server),
 		fmt.Sprintf("%s peek %s %s -b %s", keepup, demo.Ledger, demo.PoisonedPartition, broker),
+		fmt.Sprintf("%s dlt list -b %s", keepup, broker),
 		fmt.Sprintf("%s mark 'my first marker' --group %s --server %s", keepup, demo.OrderEmails, server),
 	}}
 	if c.json {
