@@ -15,6 +15,8 @@ import (
 
 const (
 	fetchBytes = 1 << 20
+	// inflatedBytes is what a fetch is decoded to. Its last batch may exceed that.
+	inflatedBytes = 4 << 20
 	// A partition gets this many time-outs to find a leader, which covers the death of a broker.
 	patienceInTimeouts = 4
 	retryPause         = 100 * time.Millisecond
@@ -101,9 +103,25 @@ func (r *Reader) relocate(ctx context.Context, wantStart bool) (start int64, err
 
 type undecodable struct{ error }
 
+// rationedInflater leaves the rest of a fetch for the next. Stack traces compress a hundredfold, so its size bounds nothing.
+type rationedInflater struct {
+	kgo.Decompressor
+	inflated int
+	refused  bool
+}
+
+func (r *rationedInflater) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	if r.refused = r.inflated >= inflatedBytes; r.refused {
+		return nil, errors.New("the fetch inflates to too much")
+	}
+	data, err := r.Decompressor.Decompress(compressed, codec)
+	r.inflated += len(data)
+	return data, err
+}
+
 func (r *Reader) fetchOnce(ctx context.Context, from int64) (records []*kgo.Record, next int64, err error) {
 	if r.leader < 0 {
-		return nil, 0, errors.New("the partition has no leader")
+		return nil, 0, errNoLeader
 	}
 	wanted := kmsg.NewFetchRequestTopicPartition()
 	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = r.partition, from, cmp.Or(r.MaxBytes, fetchBytes)
@@ -131,8 +149,11 @@ func (r *Reader) fetchOnce(ctx context.Context, from int64) (records []*kgo.Reco
 	if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
 		return nil, 0, err
 	}
-	decoded, next := kgo.ProcessFetchPartition(options, partition, r.Client.OptValue(kgo.WithDecompressor).(kgo.Decompressor), nil)
+	inflater := &rationedInflater{Decompressor: r.Client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)}
+	decoded, next := kgo.ProcessFetchPartition(options, partition, inflater, nil)
 	switch {
+	case inflater.refused && next > from:
+		return decoded.Records, next, nil
 	case decoded.Err != nil && len(decoded.Records) > 0: // the next fetch meets it again
 		return decoded.Records, decoded.Records[len(decoded.Records)-1].Offset + 1, nil
 	case decoded.Err != nil:

@@ -21,6 +21,8 @@ import (
 // ErrNoTopic is wrapped by the error for a topic that does not exist.
 var ErrNoTopic = errors.New("it does not exist")
 
+var errNoLeader = errors.New("the partition has no leader: check its brokers")
+
 // Cluster is a client and its patience.
 type Cluster struct {
 	Client *kgo.Client
@@ -132,6 +134,9 @@ func (c Cluster) Measure(ctx context.Context, topics ...*Topic) {
 			start, hasStart := starts.Lookup(t.Name, int32(number))
 			stable, hasStable := stables.Lookup(t.Name, int32(number))
 			if err := cmp.Or(start.Err, stable.Err); err != nil || !hasStart || !hasStable {
+				if t.Partitions[number].Leader < 0 {
+					err = errNoLeader
+				}
 				err = cmp.Or(err, startErr, stableErr, errors.New("the broker left it out of its answer"))
 				t.Err = cmp.Or(t.Err, fmt.Errorf("cannot find the offsets of %s/%d: %w", t.Name, number, err))
 			}
