@@ -31,7 +31,7 @@ func (r *round) track(g *reading) {
 		i.Late = g.latest()
 	}
 	if g.trouble() == DeadLetters {
-		i.Holding = g.holding(i.Holding)
+		i.Holding = append(g.holding(i.Holding), g.unlisted(i.Holding)...)
 	}
 }
 

@@ -31,6 +31,11 @@ func (g *reading) holding(before []string) (topics []string) {
 	return topics
 }
 
+// unlisted returns the topics that this sweep says nothing of. A finding outlasts that, and they must not be forgotten.
+func (g *reading) unlisted(topics []string) []string {
+	return slices.DeleteFunc(slices.Clone(topics), func(topic string) bool { return g.lettersIn(topic) != nil })
+}
+
 // lostCount reports whether a topic that had dead letters outstanding can no longer be counted.
 func (g *reading) lostCount(holding []string) bool {
 	if len(holding) > 0 && (g.Measured == nil || g.Measured.Detail == nil) {

@@ -31,6 +31,16 @@ func TestOutstandingDeadLettersAlertUntilTheyAreSeenToBeGone(t *testing.T) {
 		}
 	}
 
+	// The finding outlasts the sweeps that could not see the topic.
+	blind := firing().see(minute, group("a", deadLetters)).see(time.Hour, group("a"))
+	for _, change := range blind.changes {
+		if change.State == alert.Resolved {
+			t.Fatalf("got %q", briefs(blind.changes))
+		}
+	}
+	noTopics := func(g *alert.Group) { g.Measured.Detail = &lag.GroupDetail{} }
+	firing().see(minute, group("a", deadLetters, noTopics)).see(2*minute, group("a", noTopics)).want("a gone").says("not seen to recover")
+
 	firing().restart().see(2*minute, group("a", restarted, outstanding(&lag.Outstanding{}))).want("a recovered").says("replayed, discarded or deleted")
-	firing().see(2*minute, group("a", func(g *alert.Group) { g.Measured.Detail = &lag.GroupDetail{} })).want("a gone").says("not seen to recover")
+	firing().see(2*minute, group("a", noTopics)).want("a gone").says("not seen to recover")
 }

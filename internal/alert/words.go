@@ -37,11 +37,11 @@ func (i *incident) describe(g *reading) {
 		if i.LastTrouble != "" {
 			a.Summary += " Last known: " + i.LastTrouble
 		}
+	case g.letters && len(i.Holding) > 0 && (trouble == "" || len(g.holding(nil)) == 0):
+		a.Summary = g.name + " had dead letters outstanding. The alert ends once they are seen to be gone."
 	case trouble != "":
 		a.Summary = g.name + g.complaint(trouble)
 		i.LastTrouble = a.Summary
-	case g.letters && len(i.Holding) > 0:
-		a.Summary = g.name + " had dead letters outstanding. The alert ends once they are seen to be gone."
 	case g.letters:
 		a.Summary = g.name + " had dead letters arriving. The alert ends once they are seen to have stopped."
 	case g.missing:
@@ -96,7 +96,7 @@ func (i *incident) farewell(g *reading) (Ending, string) {
 			", which was late: the group left the topic, the topic was deleted, or Describe on it was revoked." + notRecovered
 	case !watched:
 		return Unwatched, " no longer alerts on this: the config has turned the rule off."
-	case g.letters && slices.ContainsFunc(i.Holding, func(topic string) bool { return g.lettersIn(topic) == nil }):
+	case g.letters && len(g.unlisted(i.Holding)) > 0:
 		return Gone, " no longer shows the topic of its dead letters: the group left their source, or Describe was revoked." + notRecovered
 	case g.letters && len(i.Holding) > 0:
 		return Recovered, " has no dead letters outstanding: they were replayed, discarded or deleted."
