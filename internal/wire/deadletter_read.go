@@ -22,12 +22,6 @@ const springRetryPrefix = "retry_topic-"
 
 // deadLetterField returns whose header this is, and its name less the prefix.
 func deadLetterField(key string) (writer, string) {
-	if field, ok := strings.CutPrefix(key, "__connect.errors."); ok {
-		return connect, field
-	}
-	if field, ok := strings.CutPrefix(key, "__streams.errors."); ok {
-		return streams, field
-	}
 	if strings.HasPrefix(key, deadPrefix) {
 		return spring, key
 	}
@@ -36,6 +30,12 @@ func deadLetterField(key string) (writer, string) {
 		if strings.HasPrefix(field, "original-") || strings.HasPrefix(field, "exception-") {
 			return spring, field
 		}
+	}
+	if field, ok := strings.CutPrefix(key, "__connect.errors."); ok {
+		return connect, field
+	}
+	if field, ok := strings.CutPrefix(key, "__streams.errors."); ok {
+		return streams, field
 	}
 	return noWriter, ""
 }
@@ -50,10 +50,14 @@ func IsOwnHeader(key string) bool {
 // Of several trips to a dead-letter topic the last counts. Text is clipped and valid; a partition,
 // offset or timestamp that is missing or malformed is -1.
 func ReadDeadLetter[H ~Header](headers []H) (d DeadLetter, found bool) {
+	return ReadDeadLetterAfter(&DeadLetter{}, headers)
+}
+
+// ReadDeadLetterAfter is ReadDeadLetter for one of many. It shares the text that the one before has too, which is most of it.
+func ReadDeadLetterAfter[H ~Header](before *DeadLetter, headers []H) (d DeadLetter, found bool) {
 	last := noWriter
-	for _, h := range headers {
-		by, _ := deadLetterField(Header(h).Key)
-		last = cmp.Or(by, last)
+	for i := len(headers) - 1; i >= 0 && last == noWriter; i-- {
+		last, _ = deadLetterField(Header(headers[i]).Key)
 	}
 	d = DeadLetter{Partition: -1, Offset: -1, TimestampMillis: -1}
 	var cause string
@@ -62,27 +66,27 @@ func ReadDeadLetter[H ~Header](headers []H) (d DeadLetter, found bool) {
 		switch value := Header(h).Value; {
 		case by != last:
 		case field == "exception-cause-fqcn":
-			cause = clipBytes(value, MaxErrorType)
+			cause = clipLike(before.ErrorType, value, MaxErrorType)
 		case field == "exception-fqcn" && d.ErrorType != "": // another trip, which may have no cause or message
 			cause, d.Error, d.Stack = "", "", ""
 			fallthrough
 		default:
-			d.set(field, value)
+			d.set(field, value, before)
 		}
 	}
 	d.ErrorType = cmp.Or(cause, d.ErrorType) // Spring's own is usually a wrapper
 	return d, last != noWriter
 }
 
-func (d *DeadLetter) set(field string, value []byte) {
+func (d *DeadLetter) set(field string, value []byte, before *DeadLetter) {
 	const maxName = 1024
 	switch field {
 	case "original-topic", "topic":
-		d.Topic = clipBytes(value, maxName)
+		d.Topic = clipLike(before.Topic, value, maxName)
 	case "original-consumer-group":
-		d.Group = clipBytes(value, maxName)
+		d.Group = clipLike(before.Group, value, maxName)
 	case "connector.name":
-		d.Connector = clipBytes(value, maxName)
+		d.Connector = clipLike(before.Connector, value, maxName)
 	case "original-partition":
 		d.Partition = int32(bigEndian(value, 4))
 	case "partition":
@@ -96,11 +100,11 @@ func (d *DeadLetter) set(field string, value []byte) {
 	case "original-timestamp-type":
 		d.LogAppendTime = string(value) == "LogAppendTime"
 	case "exception-fqcn", "exception.class.name", "exception":
-		d.ErrorType = clipBytes(value, MaxErrorType)
+		d.ErrorType = clipLike(before.ErrorType, value, MaxErrorType)
 	case "exception-message", "exception.message", "message":
-		d.Error = clipBytes(value, MaxErrorMessage)
+		d.Error = clipLike(before.Error, value, MaxErrorMessage)
 	case "exception-stacktrace", "exception.stacktrace", "stacktrace":
-		d.Stack = clipBytes(value, MaxStackTrace)
+		d.Stack = clipLike(before.Stack, value, MaxStackTrace)
 	case deadPrefix + "attempts":
 		d.Attempts = int(max(0, decimal(value, 32)))
 	case deadPrefix + "partitions":
@@ -108,14 +112,17 @@ func (d *DeadLetter) set(field string, value []byte) {
 	case deadPrefix + "replays":
 		d.Replays = int(max(0, decimal(value, 32)))
 	case deadPrefix + "origin":
-		if origin, ok := ParseOrigin(clipBytes(value, maxName)); ok {
+		if origin, ok := parseOrigin(value); ok {
 			d.Origin = origin
 		}
 	}
 }
 
-func clipBytes(value []byte, limit int) string {
-	return Clip(string(value[:min(len(value), limit)]), limit)
+func clipLike(known string, value []byte, limit int) string {
+	if value = value[:min(len(value), limit)]; string(value) == known {
+		return known
+	}
+	return Clip(string(value), limit)
 }
 
 func bigEndian(value []byte, size int) int64 {

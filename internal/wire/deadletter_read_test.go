@@ -99,5 +99,11 @@ func FuzzReadDeadLetter(f *testing.F) {
 			min(int64(d.Partition), d.Offset, d.TimestampMillis) < -1 {
 			t.Errorf("got %+v", d)
 		}
+		for earlier := range deadLetterCases {
+			before, _ := wire.ReadDeadLetter(headersOf(earlier))
+			if after, _ := wire.ReadDeadLetterAfter(&before, headersOf(text)); after != d {
+				t.Errorf("after %q got %+v, want %+v", earlier, after, d)
+			}
+		}
 	})
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
@@ -35,16 +36,20 @@ func (o Origin) Append(text []byte) []byte {
 }
 
 // ParseOrigin reads what String wrote, and nothing else.
-func ParseOrigin(text string) (origin Origin, ok bool) {
-	id, place, _ := strings.Cut(text, "/")
-	partition, offset, _ := strings.Cut(place, "/")
+func ParseOrigin(text string) (origin Origin, ok bool) { return parseOrigin([]byte(text)) }
+
+func parseOrigin(text []byte) (origin Origin, ok bool) {
+	const idBytes = 2 * len(origin.TopicID)
+	if len(text) <= idBytes || len(text) > originBytes {
+		return Origin{}, false
+	}
+	partition, offset, _ := bytes.Cut(text[idBytes+1:], []byte("/"))
 	// Whatever is malformed fails the comparison below.
-	raw, _ := hex.DecodeString(id)
-	number, _ := strconv.ParseInt(partition, 10, 32)
-	copy(origin.TopicID[:], raw)
+	_, _ = hex.Decode(origin.TopicID[:], text[:idBytes])
+	number, _ := strconv.ParseInt(string(partition), 10, 32)
 	origin.Partition = int32(number)
-	origin.Offset, _ = strconv.ParseInt(offset, 10, 64)
-	return origin, string(origin.Append(make([]byte, 0, originBytes))) == text
+	origin.Offset, _ = strconv.ParseInt(string(offset), 10, 64)
+	return origin, bytes.Equal(origin.Append(make([]byte, 0, originBytes)), text)
 }
 
 const (
@@ -89,7 +94,7 @@ func ReadReplay[H ~Header](topic string, headers []H) (Replay, bool) {
 	if count == 0 || string(lastValue(headers, replayTopic)) != topic {
 		return Replay{}, false
 	}
-	origin, ok := ParseOrigin(string(lastValue(headers, replayOrigin)))
+	origin, ok := parseOrigin(lastValue(headers, replayOrigin))
 	if !ok {
 		return Replay{}, false
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // The broker corrupts metadata that is not UTF-8 and counts UTF-16 units, so a note is ASCII.
@@ -150,5 +151,8 @@ func (f *fields) text() string {
 
 // Clip returns valid UTF-8 of at most limit bytes.
 func Clip(text string, limit int) string {
-	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
+	if text = text[:min(len(text), limit)]; utf8.ValidString(text) { // many times faster than what follows
+		return text
+	}
+	return strings.ToValidUTF8(text, "")
 }
