@@ -46,8 +46,8 @@ keepup dlt replay still reach them with --status discarded.`,
 	singleFlag(cmd.Flags(), "reason", "why they need no replay, as `text` for the ledger", setText(&reason))
 	cmd.Flags().BoolVar(&execute, "execute", false, "discard them, and do not just say what would be")
 	return a.onDeadLetters(cmd, &filter, func(ctx context.Context, t openedTopic) error {
-		if t.LedgerErr != nil {
-			return t.LedgerErr
+		if err := t.CheckLedger(ctx); err != nil {
+			return err
 		}
 		summary, err := a.summarize(ctx, t.Topic, filter, nil)
 		if err != nil {

@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/keepup-kafka/keepup/internal/cli"
 	"github.com/keepup-kafka/keepup/internal/testbed"
 	"github.com/keepup-kafka/keepup/internal/wire"
 )
@@ -35,7 +38,7 @@ func TestExportAndReplayKeepEveryByte(t *testing.T) {
 	_, err := o.Admin.DeleteRecords(t.Context(), gone)
 	o.check(err)
 	o.run("replay", "--from-file", path, "--execute").expect(0, "Replayed 7 of 7")
-	o.run("replay", "--from-file", path, "--execute").expect(0, "nothing to replay")
+	o.run("replay", "--from-file", path, "--execute").expect(0, "nothing to replay", "Skipped as replayed already: 7 lines")
 	o.run("replay", "--execute").expect(0, "nothing to replay")
 	for _, record := range o.expectRecords(o.topic, 7) {
 		replay, _ := wire.ReadReplay(o.topic, record.Headers)
@@ -62,6 +65,30 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 	if got := o.expectRecords(o.topic, 1)[0]; string(got.Value) != "mended" {
 		t.Errorf("got %q", got.Value)
 	}
+}
+
+func TestFileSaysWhichLinesWereDiscarded(t *testing.T) {
+	o := newOffice(t, testbed.Fake(t), 1)
+	o.Produce(o.letters(0, 3)...)
+	path := o.file(o.run("export").expect(0).stdout)
+	o.run("discard", "--offsets", "0:0-1", "--reason", "r", "--execute").expect(0)
+	o.run("replay", "--from-file", path).expect(0, "would replay 1 ", "Skipped as discarded: 2 lines, which --status discarded replays")
+	o.run("replay", "--from-file", path, "--offsets", "0:1", "--json").expect(0, `"passed_over": {\s+"discarded": 1\s+}`)
+}
+
+func TestReplayWaitingForInputCanBeInterrupted(t *testing.T) {
+	o := newOffice(t, testbed.Fake(t), 1)
+	ctx, interrupt := context.WithCancel(t.Context())
+	stdin, typing := io.Pipe()
+	defer typing.Close()
+	go func() {
+		_, _ = typing.Write([]byte("\n")) // this returns once the command is reading
+		interrupt()
+	}()
+	var output strings.Builder
+	code := cli.Run(ctx, []string{"dlt", "replay", o.dlt, "--from-file", "-", "--timeout", "1m", "-b", o.Brokers[0]},
+		cli.Environment{Stdin: stdin, Stdout: &output, Stderr: &output, Getenv: func(string) string { return "" }})
+	result{t: t, code: code, stdout: output.String()}.expect(2, "keepup: interrupted")
 }
 
 func TestBadLineIsRefusedByNumberBeforeAnythingIsSent(t *testing.T) {

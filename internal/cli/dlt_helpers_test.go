@@ -104,6 +104,14 @@ func (o *office) expectRecords(topic string, want int) []*kgo.Record {
 	return got
 }
 
+// expectNoneAborted checks that a consumer which reads uncommitted records gets no more than any other.
+func (o *office) expectNoneAborted() {
+	o.t.Helper()
+	if committed, all := len(o.read(o.topic)), len(o.readAs(o.topic, true)); all != committed {
+		o.t.Errorf("%d records were aborted", all-committed)
+	}
+}
+
 // count is how many dead letters the filters pick.
 func (o *office) count(flags ...string) int {
 	o.t.Helper()

@@ -131,9 +131,12 @@ func (l *deadLetterList) text(filter dlt.Filter, colour bool) string {
 		}
 		rows = append(rows, t.rows()...)
 	}
-	if len(l.Topics) == 0 {
+	switch {
+	case len(l.Topics) == 0:
 		out.WriteString("No dead-letter topic was found. Name one in full to list it: keepup dlt list TOPIC\n")
-	} else {
+	case unknown > 0 && total == 0:
+		fmt.Fprintf(&out, "What is outstanding is unknown in %s of %s.\n\n%s", show.Number(unknown), show.Count(len(l.Topics), "topic"), show.Table(rows, colour))
+	default:
 		fmt.Fprintf(&out, "%s in %s", picked(filter, total), show.Count(int64(len(l.Topics))-unknown, "topic"))
 		if unknown > 0 {
 			fmt.Fprintf(&out, ", and an unknown number in %s more", show.Number(unknown))
@@ -143,7 +146,7 @@ func (l *deadLetterList) text(filter dlt.Filter, colour bool) string {
 	if l.UnseenTopics > 0 {
 		fmt.Fprintf(&out, "\n%s could not be read to see if they hold dead letters.\n", show.Count(l.UnseenTopics, "other topic"))
 	}
-	if total > 0 {
+	if len(l.Topics) > 0 && l.Topics[0].rank() >= 1 {
 		fmt.Fprintf(&out, "\nTo look at them: keepup dlt show %s\n", show.Operand(l.Topics[0].Topic))
 	}
 	return out.String()

@@ -73,6 +73,7 @@ Exit codes: 0 done, or a dry run; 1 some dead letters had to stay; 2 refused or 
 	flags.IntVar(&c.MaxReplays, "max-replays", dlt.DefaultMaxReplays, "leave a record that has come back from `N` replays")
 	flags.BoolVar(&c.AllowCompacted, "allow-compacted", false, "replay to a compacted topic, where an old value overwrites a newer one")
 	flags.BoolVar(&c.AlsoOtherGroups, "also-other-groups", false, "replay although other groups will process the records again")
+	flags.BoolVar(&c.AllowUnseenGroup, "allow-unseen-group", false, "replay for a group that is not seen to read the destination, though others will skip the records")
 	flags.BoolVar(&c.Repartition, "repartition", false, "place records by key, and not in the partition that each came from")
 	partitioners := append(placement.Known[:], dlt.NoPartitioner)
 	singleFlag(flags, "partitioner", "the `hash` that the destination's producers use: "+either(partitioners)+" (default detected)",

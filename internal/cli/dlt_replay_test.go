@@ -107,6 +107,7 @@ func TestTopicWithNoKnownHeadersNeedsTo(t *testing.T) {
 	o.run("replay", "--to", "misspelt").expect(2, `"misspelt": it does not exist`)
 	o.run("replay", "--to", o.dlt).expect(2, "is the dead-letter topic")
 	o.run("replay", "--to", o.topic, "--json").expect(0, `"refusals": \[\]`)
+	o.run("replay", "--to", o.topic).expect(0, "each of the rest by the number of its old partition, modulo 4")
 
 	billing := testbed.Name("billing")
 	o.Commit(billing, o.topic, 0)
@@ -150,11 +151,12 @@ func TestLargeRecordsAreReplayedOrNamed(t *testing.T) {
 	_, _ = noise.Read(letters[41].Value)
 	o.Produce(letters...)
 
-	o.run("replay", "--execute").expect(2, "Replayed 0 of 43", "too large.*--offsets 0:41")
-	o.expectRecords(o.topic, 0)
+	o.run("replay", "--execute").expect(2, "Replayed 41 of 43", "too large.*--offsets 0:41")
+	o.expectRecords(o.topic, 41)
 	o.run("discard", "--offsets", "0:41", "--reason", "too large", "--execute").expect(0)
-	o.run("replay", "--execute").expect(0, "Replayed 42 of 42")
+	o.run("replay", "--execute").expect(0, "Replayed 1 of 1")
 	o.expectRecords(o.topic, 42)
+	o.expectNoneAborted()
 }
 
 func TestReplayNamesEachMissingRight(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/dlt"
+	"github.com/keepup-kafka/keepup/internal/ledger"
 	"github.com/keepup-kafka/keepup/internal/placement"
 	"github.com/keepup-kafka/keepup/internal/show"
 )
@@ -13,7 +14,7 @@ import (
 const (
 	orderCaution = "A replayed record arrives after any later ones for its key."
 	onceCaution  = "Each is replayed once for consumers with isolation.level=read_committed. That is not Java's default: " +
-		"if this command is killed or overtaken, those that read uncommitted records can get some twice."
+		"if this command is killed, overtaken or cut off, those that read uncommitted records can get some twice."
 	atLeastOnceCaution = "Without transactions, a crash or a second run at the same time can replay some records twice."
 )
 
@@ -67,6 +68,14 @@ func (c *replayCommand) cautions(p *dlt.Plan) (all []string) {
 	if p.NoOrigin > 0 && p.Records > 0 {
 		all = append(all, fmt.Sprintf("%s must stay, naming no origin: replay the rest, and then give --to.", show.Count(p.NoOrigin, "dead letter")))
 	}
+	if n := p.PassedOver[ledger.Replayed]; n > 0 {
+		all = append(all, fmt.Sprintf("Skipped as replayed already: %s. What failed again is a new dead letter, and needs a new export.", show.Count(n, "line")))
+	}
+	for _, status := range []ledger.Status{ledger.Outstanding, ledger.Discarded} {
+		if n := p.PassedOver[status]; n > 0 {
+			all = append(all, fmt.Sprintf("Skipped as %s: %s, which --status %[1]s replays.", status, show.Count(n, "line")))
+		}
+	}
 	if p.Records == 0 {
 		return all
 	}
@@ -86,13 +95,17 @@ func placementText(d *dlt.Destination) string {
 		partitioner = placement.Murmur2
 	}
 	byKey := fmt.Sprintf("by key (%s) over %s", partitioner, show.Count(d.Partitions, "partition"))
+	byNumber := "to the partition that it came from"
+	if !d.KeepsPartitions() {
+		byNumber = fmt.Sprintf("by the number of its old partition, modulo %d", d.Partitions)
+	}
 	switch d.ByKey {
 	case 0:
-		return "each to the partition that it came from"
+		return "each " + byNumber
 	case d.Records:
 		return byKey
 	default:
-		return fmt.Sprintf("%s of them %s and the rest to the partition that each came from", show.Number(d.ByKey), byKey)
+		return fmt.Sprintf("%s of them %s and each of the rest %s", show.Number(d.ByKey), byKey, byNumber)
 	}
 }
 

@@ -92,6 +92,11 @@ func TestDLTShowKeepsDataAsText(t *testing.T) {
 	}
 	o.run("show", "--json").expect(0, `"message": "bad\\u001b`)
 	o.run("export").expect(0, "exported 31")
+
+	forger := *o
+	forger.topic = "x\nforged-keepup-ledger"
+	o.Produce(forger.letters(0, 1)...)
+	o.run("replay").expect(2, `into "x\\nforged`)
 }
 
 func TestDLTDiscard(t *testing.T) {
@@ -133,7 +138,8 @@ func TestLedgerThatCannotBeTrustedStopsEveryWrite(t *testing.T) {
 	o.Produce(o.letters(0, 3)...)
 	o.CreateTopic(name, 1)
 	o.Produce(&kgo.Record{Topic: name, Value: []byte("typed into the wrong terminal")})
-	o.run("replay", "--execute").expect(2, "deletes old entries.*cleanup.policy to compact")
+	o.run("replay").expect(2, "deletes old entries.*cleanup.policy to compact")
+	o.run("discard", "--reason", "r").expect(2, "deletes old entries")
 	o.expectCount(3)
 
 	o.Produce(&kgo.Record{Topic: name, Key: []byte("keepup/x"), Value: []byte(`{"version":2,"offsets":"new"}`)})
@@ -141,7 +147,7 @@ func TestLedgerThatCannotBeTrustedStopsEveryWrite(t *testing.T) {
 	o.run("discard", "--reason", "r").expect(2, "newer keepup")
 	o.run("show").expect(0, "warning: .*taken for outstanding", "order 0/2")
 	o.run("show", "--status", "replayed").expect(2, "newer keepup")
-	keepup(t, o.Cluster, "dlt", "list", o.dlt).expect(2, fmt.Sprintf("%s +≤3", o.dlt))
+	keepup(t, o.Cluster, "dlt", "list", o.dlt).expect(2, "^What is outstanding is unknown in 1 of 1 topic", fmt.Sprintf("%s +≤3", o.dlt))
 	keepup(t, o.Cluster, "dlt", "show", name).expect(2, "is a ledger")
 	o.expectRecords(o.topic, 0)
 }

@@ -34,7 +34,9 @@ type Destination struct {
 	log      *logs.Topic
 	readers  []collect.Reader
 	meantFor Tally
-	keys     keyEvidence
+	// redirected counts by group the records that failed in one of its readers, and are meant for another.
+	redirected Tally
+	keys       keyEvidence
 
 	largest, messageBytes int64
 }
@@ -49,9 +51,15 @@ func newDestination(log *logs.Topic, readers []collect.Reader) *Destination {
 func (d *Destination) add(l *Letter, group string) {
 	d.Records++
 	d.meantFor.add(group)
+	if failedIn := l.About.Group; group != failedIn && d.isReadBy(failedIn) {
+		d.redirected.add(failedIn)
+	}
 	d.largest = max(d.largest, sizeOf(l.Record))
 	d.keys.add(l, d)
 }
+
+// KeepsPartitions reports whether every record that is not placed by key came from one of its partitions.
+func (d *Destination) KeepsPartitions() bool { return !d.keys.strayed }
 
 func (p *Plan) checkSettings(ctx context.Context, d *Destination) {
 	const flag, harm = "--allow-compacted", "a replayed record overwrites any newer value of its key"

@@ -10,8 +10,8 @@ import (
 // Discard marks the outstanding dead letters that a filter picks as dealt with, and adds to done as it goes.
 // It needs no transaction, as it writes nothing else.
 func (t *Topic) Discard(ctx context.Context, connect Connect, filter Filter, by, reason string, done *atomic.Int64) error {
-	if t.LedgerErr != nil {
-		return t.LedgerErr
+	if err := t.CheckLedger(ctx); err != nil {
+		return err
 	}
 	w, err := t.openWriter(ctx, connect, writerSettings{messageBytes: usualMessageBytes})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/keepup-kafka/keepup/internal/ledger"
 	"github.com/keepup-kafka/keepup/internal/records"
 )
 
@@ -23,6 +24,8 @@ type File struct {
 	name  string
 	topic *Topic
 	copy  *os.File
+
+	passedOver map[ledger.Status]int64 // by the latest Each
 }
 
 // ReadFile checks every line of an export of the topic. The caller closes the result.
@@ -39,6 +42,8 @@ func (t *Topic) ReadFile(ctx context.Context, name string, from io.Reader) (*Fil
 		index     int64
 	}
 	seen := map[word]uint64{}
+	from, release := interruptible(ctx, from)
+	defer release()
 	text := transform.NewReader(from, unicode.BOMOverride(transform.Nop))
 	err = f.scan(ctx, io.TeeReader(text, copied), func(number int, l *Letter) error {
 		at, bit := word{l.Partition, l.Offset / 64}, uint64(1)<<(l.Offset%64)
@@ -58,6 +63,20 @@ func (t *Topic) ReadFile(ctx context.Context, name string, from io.Reader) (*Fil
 	return f, nil
 }
 
+// interruptible ends with ctx even if a read is waiting, as one from a terminal or a pipe may for ever.
+func interruptible(ctx context.Context, from io.Reader) (_ io.Reader, release func()) {
+	reader, writer := io.Pipe()
+	go func() {
+		_, err := io.Copy(writer, from)
+		writer.CloseWithError(err)
+	}()
+	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	return reader, func() {
+		stop()
+		_ = reader.Close()
+	}
+}
+
 // Close removes the copy.
 func (f *File) Close() {
 	_ = f.copy.Close()
@@ -69,11 +88,18 @@ func (f *File) Each(ctx context.Context, filter Filter, visit func(*Letter) erro
 	if _, err := f.copy.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
+	f.passedOver = map[ledger.Status]int64{}
+	anyStatus := filter
+	anyStatus.Status = AnyStatus
 	return f.scan(ctx, f.copy, func(_ int, l *Letter) error {
-		if l.Settled = f.topic.ledger.At(l.Partition, l.Offset); filter.picksRecord(l) && filter.picksFailure(l) {
-			return visit(l)
+		if l.Settled = f.topic.ledger.At(l.Partition, l.Offset); !anyStatus.picksRecord(l) || !filter.picksFailure(l) {
+			return nil
 		}
-		return nil
+		if !filter.picksRecord(l) {
+			f.passedOver[l.Status()]++
+			return nil
+		}
+		return visit(l)
 	})
 }
 

@@ -53,14 +53,40 @@ func (p *Plan) checkGroups(d *Destination) {
 	if len(p.doubts) > 0 {
 		p.risk(p.options.AlsoOtherGroups, flag, "Other groups may read %s. It cannot be told: %s.", d.Topic, few(p.doubts))
 	}
-	for _, meant := range d.MeantFor {
-		if meant.Name != "" && !d.isReadBy(meant.Name) {
-			p.note("%s is not seen to read %s: it is gone, renamed, or hidden by ACLs along with any others. "+
-				"Other groups on Keepup's library will skip its records, unless --for-group names one of them.", meant.Name, d.Topic)
-		}
-	}
 	if len(d.readers) == 0 && forAll > 0 {
 		p.note("No group is seen to read %s.", d.Topic)
+	}
+	p.checkAddressees(d)
+}
+
+// checkAddressees guards against a record that the ledger calls replayed, and that the group which needs it skips.
+func (p *Plan) checkAddressees(d *Destination) {
+	var skipping []string
+	members := map[string]int{}
+	for _, r := range d.readers {
+		if members[r.Group] = r.Members; !r.OnLibrary {
+			continue
+		}
+		// With --group, both ends of the change are named.
+		if skipping = append(skipping, r.Group); d.redirected[r.Group] > 0 && p.options.Filter.Group == "" {
+			p.refuse("--group", "%s failed in %s, which would skip them if they were meant for %s. "+
+				"Replay them first without --for-group, or pick them with --group if that is what you mean.",
+				show.Count(d.redirected[r.Group], "dead letter"), r.Group, p.options.ForGroup)
+		}
+	}
+	const unseen = "%s is not seen to read %s: it is misspelt, renamed, gone, or hidden by ACLs along with any others. "
+	for _, meant := range d.MeantFor {
+		running, seen := members[meant.Name]
+		switch {
+		case meant.Name == "":
+		case !seen && len(skipping) > 0:
+			p.risk(p.options.AllowUnseenGroup, "--allow-unseen-group", unseen+"Its records would count as replayed, and be skipped by %s. "+
+				"--for-group names the group that needs them.", meant.Name, d.Topic, few(skipping))
+		case !seen:
+			p.note(unseen+"Other groups on Keepup's library will skip its records, unless --for-group names one of them.", meant.Name, d.Topic)
+		case running == 0 && slices.ContainsFunc(skipping, func(group string) bool { return members[group] > 0 }):
+			p.note("%s has no members, so its records wait until it runs. If it was renamed, give --group and --for-group, or they are skipped.", meant.Name)
+		}
 	}
 }
 

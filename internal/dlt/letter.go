@@ -28,7 +28,7 @@ type Letter struct {
 // describe reads the record's headers.
 func (l *Letter) describe(record *kgo.Record) {
 	l.Record = record
-	l.About, _ = wire.ReadDeadLetter(record.Headers)
+	l.About, _ = wire.ReadDeadLetterAfter(&l.About, record.Headers)
 	if l.About.Origin != (wire.Origin{}) {
 		return
 	}

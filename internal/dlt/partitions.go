@@ -25,6 +25,7 @@ type keyEvidence struct {
 	keyed, placeless int64 // records with a key, and of those the ones that did not come from one of its partitions
 	earlierCount     int32 // that a header gives, if it is not the present one
 	vanished         bool  // a record's partition is no longer there
+	strayed          bool  // one that is not placed by key has no partition here to go back to
 
 	// Only our library writes the count down. For other writers, a key that has moved is the sign.
 	seen      placement.Sightings
@@ -43,6 +44,9 @@ func (e *keyEvidence) add(l *Letter, d *Destination) {
 		if e.keyed++; !home {
 			e.placeless++
 		}
+	}
+	if l.Key == nil && (!home || about.Partition >= d.Partitions) {
+		e.strayed = true
 	}
 	if !home {
 		return
@@ -96,7 +100,7 @@ func (p *Plan) checkPartitions(ctx context.Context, d *Destination) {
 		d.ByKey = e.keyed
 	}
 	if d.Partitioner == NoPartitioner {
-		d.ByKey = 0
+		d.ByKey, e.strayed = 0, e.strayed || e.placeless > 0 || e.vanished
 	}
 	if d.ByKey > 0 && d.Partitions > 1 && d.Partitioner == placement.Unknown {
 		p.note("The partitioner of %s cannot be told from its records, so Java's %s is taken. --partitioner names another.", d.Topic, placement.Murmur2)

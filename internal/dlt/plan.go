@@ -32,7 +32,7 @@ type ReplayOptions struct {
 	// Partitioner is what the destination's producers use. If it is empty, their records are asked.
 	Partitioner placement.Partitioner
 
-	AllowCompacted, AlsoOtherGroups, Repartition bool
+	AllowCompacted, AlsoOtherGroups, Repartition, AllowUnseenGroup bool
 
 	// Rate is in records a second. Zero is as fast as Kafka takes them.
 	Rate        float64
@@ -51,6 +51,8 @@ type Plan struct {
 	// AtCap and NoOrigin count the dead letters that were picked and must stay.
 	AtCap    int64 `json:"at_cap"`
 	NoOrigin int64 `json:"no_origin"`
+	// PassedOver counts the lines of a file that the filters pick but for their status.
+	PassedOver map[ledger.Status]int64 `json:"passed_over,omitempty"`
 	// Refusals must all be lifted before the plan can be executed.
 	Refusals []Refusal `json:"refusals"`
 	Notes    []string  `json:"notes"`
@@ -72,8 +74,8 @@ type Refusal struct {
 
 // PlanReplay goes through the source, which is the topic or an export of it, and writes nothing.
 func (t *Topic) PlanReplay(ctx context.Context, source Source, options ReplayOptions) (*Plan, error) {
-	if t.LedgerErr != nil {
-		return nil, t.LedgerErr
+	if err := t.CheckLedger(ctx); err != nil {
+		return nil, err
 	}
 	if status := options.Filter.status(); status != ledger.Outstanding && status != ledger.Discarded {
 		return nil, fmt.Errorf("no record is replayed twice, so --status must be %s or %s", ledger.Outstanding, ledger.Discarded)
@@ -84,6 +86,12 @@ func (t *Topic) PlanReplay(ctx context.Context, source Source, options ReplayOpt
 	}
 	if err := source.Each(ctx, options.Filter, func(l *Letter) error { return p.add(ctx, l) }); err != nil {
 		return nil, err
+	}
+	if file, ok := source.(*File); ok {
+		p.PassedOver = file.passedOver
+	}
+	if log := t.ledgerLog; log != nil && log.Partitions[ledger.Partition].Start > 0 {
+		p.note("The oldest entries of %s were deleted, so some of these records may have been replayed or discarded before.", log.Name)
 	}
 	if p.NoOrigin > 0 && p.Records == 0 {
 		p.refuse("--to", "The dead letters do not say which topic they came from.")
@@ -142,7 +150,7 @@ func (p *Plan) describe(ctx context.Context, name string) *logs.Topic {
 
 func (p *Plan) addDestination(ctx context.Context, name string) (_ *Destination, err error) {
 	if name == p.Topic || ledger.IsTopic(name) {
-		return nil, fmt.Errorf("cannot replay into %s, which is the dead-letter topic or a ledger: name another with --to", name)
+		return nil, fmt.Errorf("cannot replay into %q, which is the dead-letter topic or a ledger: name another with --to", name)
 	}
 	log := p.describe(ctx, name)
 	if log.Err != nil {

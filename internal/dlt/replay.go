@@ -29,6 +29,7 @@ type batch struct {
 	entry     *ledger.Entry
 	records   []outgoing
 	readBytes int64 // of its first letter
+	settled   bool  // the ledger has its entry, whatever failed after that
 }
 
 type outgoing struct {
@@ -39,7 +40,7 @@ type outgoing struct {
 }
 
 // Execute replays, and adds to done as it goes. When ctx ends it finishes the batch in hand.
-// Whatever the error, the ledger covers exactly what was replayed, and another run does the rest.
+// Whatever the error, the ledger covers nothing that was not replayed, and another run does the rest.
 func (p *Plan) Execute(ctx context.Context, connect Connect, done *atomic.Int64) error {
 	if len(p.Refusals) > 0 {
 		return errors.New("the replay is refused")
@@ -59,6 +60,12 @@ func (p *Plan) Execute(ctx context.Context, connect Connect, done *atomic.Int64)
 		return err
 	}
 	defer w.close()
+	// With no transaction to take records back, an empty entry first proves that the ledger can be written.
+	if p.options.AtLeastOnce {
+		if err := w.write(context.WithoutCancel(ctx), &batch{entry: p.newEntry()}); err != nil {
+			return err
+		}
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	var reading sync.WaitGroup
@@ -78,12 +85,19 @@ func (p *Plan) Execute(ctx context.Context, connect Connect, done *atomic.Int64)
 		if p.options.Rate > 0 {
 			due = time.Now().Add(time.Duration(float64(len(b.records)) / p.options.Rate * float64(time.Second)))
 		}
-		if err := w.write(context.WithoutCancel(ctx), b); err != nil {
+		err := w.write(context.WithoutCancel(ctx), b)
+		if b.settled {
+			done.Add(int64(len(b.records)))
+		}
+		if err != nil {
 			return err
 		}
-		done.Add(int64(len(b.records)))
 	}
 	return readErr
+}
+
+func (p *Plan) newEntry() *ledger.Entry {
+	return ledger.NewEntry(p.topic.log.ID, ledger.Settlement{Status: ledger.Replayed, By: p.options.By})
 }
 
 func (p *Plan) fillBatches(ctx context.Context, batches chan<- *batch) error {
@@ -106,13 +120,20 @@ func (p *Plan) fillBatches(ctx context.Context, batches chan<- *batch) error {
 		if d == nil {
 			return nil
 		}
+		out := p.replayOf(l, d)
+		// One that may be too large goes alone, so that its refusal aborts no others.
+		alone := sizeOf(&out.Record) > d.messageBytes
+		if alone && b != nil {
+			if err := send(); err != nil {
+				return err
+			}
+		}
 		if b == nil {
-			entry := ledger.NewEntry(p.topic.log.ID, ledger.Settlement{Status: ledger.Replayed, By: p.options.By})
-			b = &batch{entry: entry, records: make([]outgoing, 0, size), readBytes: l.readBytes}
+			b = &batch{entry: p.newEntry(), records: make([]outgoing, 0, size), readBytes: l.readBytes}
 		}
 		b.entry.Add(l.Partition, l.emptyFrom, l.Offset)
-		b.records = append(b.records, p.replayOf(l, d))
-		if len(b.records) == size || l.readBytes-b.readBytes >= batchReadBytes {
+		b.records = append(b.records, out)
+		if alone || len(b.records) == size || l.readBytes-b.readBytes >= batchReadBytes {
 			return send()
 		}
 		return nil

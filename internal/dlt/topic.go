@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -11,6 +12,13 @@ import (
 
 	"github.com/keepup-kafka/keepup/internal/ledger"
 	"github.com/keepup-kafka/keepup/internal/logs"
+)
+
+// Reading keeps little and allocates much, so the garbage collector would run all the time. Ballast spaces its cycles out
+// without changing a setting of the whole process.
+const (
+	largeTopic   = 100_000
+	ballastBytes = 64 << 20
 )
 
 // Source gives the same dead letters each time, less those that have been settled since.
@@ -98,6 +106,9 @@ func (t *Topic) Size() (offsets int64) {
 
 // Each visits the dead letters that a filter picks, a partition at a time and in order.
 func (t *Topic) Each(ctx context.Context, filter Filter, visit func(*Letter) error) error {
+	if t.Size() >= largeTopic {
+		defer runtime.KeepAlive(make([]byte, ballastBytes))
+	}
 	ctx, stop := context.WithCancel(ctx)
 	var fetching sync.WaitGroup
 	defer fetching.Wait()

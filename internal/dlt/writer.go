@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -36,6 +37,8 @@ type writer struct {
 	markerDue bool
 	committed int64 // the ledger's offset after this run's last committed entry
 
+	taken atomic.Int64 // records of the batch in hand that a broker has acknowledged
+
 	mu      sync.Mutex
 	refused *kgo.Record // the first that failed
 	refusal error
@@ -44,23 +47,63 @@ type writer struct {
 func (w *writer) write(ctx context.Context, b *batch) error {
 	ctx, cancel := context.WithTimeout(ctx, transactionTimeout)
 	defer cancel()
+	w.taken.Store(0)
 	if w.transactionalID == "" {
-		return w.explain(b, w.send(ctx, b))
+		return w.writePlainly(ctx, b)
 	}
-	err := w.client.BeginTransaction()
+	return w.writeAtomically(ctx, b)
+}
+
+// writePlainly sends the entry last, so that a crash repeats records and loses none.
+func (w *writer) writePlainly(ctx context.Context, b *batch) error {
+	var offset int64
+	err := w.sendRecords(ctx, b)
 	if err == nil {
-		err = w.send(ctx, b)
+		offset, err = w.sendEntry(ctx, b.entry)
 	}
 	if err != nil {
+		return w.warnOfRepeats(w.explain(b, err), "The destination took %s that the ledger does not cover, which the next run sends again")
+	}
+	b.settled = true
+	return w.explain(b, w.checkAlone(ctx, offset))
+}
+
+// writeAtomically sends the entry first. A run that is overtaken, or may not write to the ledger,
+// then stops before it gives anything to consumers that read uncommitted records.
+func (w *writer) writeAtomically(ctx context.Context, b *batch) error {
+	if err := w.fillTransaction(ctx, b); err != nil {
+		err = w.explain(b, err)
 		w.abort()
-		return w.explain(b, err)
+		return w.warnOfRepeats(err, "This run aborted %s, which consumers that read uncommitted records get all the same")
 	}
 	if err := w.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
 		w.abort()
-		return fmt.Errorf("%w\nThe ledger knows whether the last %s went through", w.explain(b, err), show.Count(len(b.records), "record"))
+		return fmt.Errorf("%w\nOnly the ledger knows whether the last %s went through, and the next run goes by it",
+			w.explain(b, err), show.Count(len(b.records), "record"))
 	}
-	w.markerDue, w.committed = true, w.next
+	b.settled, w.markerDue, w.committed = true, true, w.next
 	return nil
+}
+
+func (w *writer) fillTransaction(ctx context.Context, b *batch) error {
+	if err := w.client.BeginTransaction(); err != nil {
+		return err
+	}
+	offset, err := w.sendEntry(ctx, b.entry)
+	if err != nil {
+		return err
+	}
+	if err := w.checkAlone(ctx, offset); err != nil {
+		return err
+	}
+	return w.sendRecords(ctx, b)
+}
+
+func (w *writer) warnOfRepeats(err error, format string) error {
+	if taken := w.taken.Load(); taken > 0 {
+		return fmt.Errorf("%w\n%s", err, fmt.Sprintf(format, show.Count(taken, "record")))
+	}
+	return err
 }
 
 // close waits a moment for the last commit to show, which Kafka confirms first, so that the next command sees it.
@@ -85,9 +128,13 @@ func (w *writer) abort() {
 	}
 }
 
-// send writes the entry last. Without a transaction, a crash then repeats records and loses none.
-func (w *writer) send(ctx context.Context, b *batch) error {
+func (w *writer) sendRecords(ctx context.Context, b *batch) error {
 	var pending int64
+	answered := func(record *kgo.Record, err error) {
+		if w.noteRefusal(record, err); err == nil {
+			w.taken.Add(1)
+		}
+	}
 	for i := range b.records {
 		record := &b.records[i].Record
 		// The client's limit on a batch is lifted for an oversized record, so the others are kept within it here.
@@ -99,22 +146,23 @@ func (w *writer) send(ctx context.Context, b *batch) error {
 				pending = sizeOf(record)
 			}
 		}
-		w.client.Produce(ctx, record, w.noteRefusal)
+		w.client.Produce(ctx, record, answered)
 	}
-	if err := w.flush(ctx); err != nil {
-		return err
-	}
-	b.entry.Time = time.Now().UTC().Truncate(time.Millisecond)
-	key, value, err := b.entry.Encode(rand.Text())
+	return w.flush(ctx)
+}
+
+func (w *writer) sendEntry(ctx context.Context, entry *ledger.Entry) (offset int64, err error) {
+	entry.Time = time.Now().UTC().Truncate(time.Millisecond)
+	key, value, err := entry.Encode(rand.Text())
 	if err != nil {
-		return err
+		return 0, err
 	}
-	entry := &kgo.Record{Topic: w.topic.ledgerLog.Name, Partition: ledger.Partition, Key: key, Value: value}
-	w.client.Produce(ctx, entry, w.noteRefusal)
+	record := &kgo.Record{Topic: w.topic.ledgerLog.Name, Partition: ledger.Partition, Key: key, Value: value}
+	w.client.Produce(ctx, record, w.noteRefusal)
 	if err := w.flush(ctx); err != nil {
-		return err
+		return 0, err
 	}
-	return w.checkAlone(ctx, entry.Offset)
+	return record.Offset, nil
 }
 
 func (w *writer) noteRefusal(record *kgo.Record, err error) {

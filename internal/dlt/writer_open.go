@@ -36,9 +36,6 @@ func (s writerSettings) oversized() bool { return s.largest+replayHeaderRoom > s
 
 // openWriter ends any earlier run's transaction before it reads the rest of the ledger, so that nothing is in doubt.
 func (t *Topic) openWriter(ctx context.Context, connect Connect, settings writerSettings) (*writer, error) {
-	if err := t.checkLedgerSettings(ctx); err != nil {
-		return nil, err
-	}
 	batchBytes := func(topic string) int32 {
 		if ledger.IsTopic(topic) {
 			return usualMessageBytes
@@ -90,10 +87,10 @@ func (w *writer) fenceOthers(ctx context.Context) error {
 	}
 }
 
-// checkLedgerSettings refuses a ledger that would forget. Without DescribeConfigs it is taken on trust.
-func (t *Topic) checkLedgerSettings(ctx context.Context) error {
-	if t.ledgerLog == nil {
-		return nil
+// CheckLedger refuses a ledger that cannot be read, or would forget. Without DescribeConfigs it is taken on trust.
+func (t *Topic) CheckLedger(ctx context.Context) error {
+	if t.LedgerErr != nil || t.ledgerLog == nil {
+		return t.LedgerErr
 	}
 	settings, err := t.cluster.Configs(ctx, t.ledgerLog.Name)
 	if err == nil && settings["cleanup.policy"] != "compact" && (settings["retention.ms"] != "-1" || settings["retention.bytes"] != "-1") {
