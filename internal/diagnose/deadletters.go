@@ -59,6 +59,7 @@ func (e *exam) deadLetters() {
 		return c.Outstanding.Count() > 0 && e.now-c.seenAt <= newsFor || !c.Outstanding.Complete() && e.receiving(c)
 	})
 	if len(found) == 0 {
+		e.uncountedLetters()
 		return
 	}
 	slices.SortFunc(found, func(a, b *letterCount) int {
@@ -83,6 +84,24 @@ func (e *exam) deadLetters() {
 	}
 	f.Advice = fmt.Sprintf("These records have not been handled. Look at them (%s), mend the cause, then replay or discard them.", command)
 	e.report(nil, f)
+}
+
+// uncountedLetters keeps a count that is unknown from passing for none. It pages no one.
+func (e *exam) uncountedLetters() {
+	uncounted := where(slices.Collect(maps.Values(e.letters)), func(c *letterCount) bool {
+		return c.seenAt == e.now && (c.OutstandingReason != "" || c.Outstanding != nil && !c.Outstanding.Complete())
+	})
+	if len(uncounted) == 0 {
+		return
+	}
+	slices.SortFunc(uncounted, func(a, b *letterCount) int { return cmp.Compare(a.Topic, b.Topic) })
+	first := uncounted[0]
+	e.report(nil, Finding{
+		Cause: DeadLetters, Severity: Info, Confidence: Likely, Evidence: Evidence{"topics": topicsOf(uncounted)},
+		Summary:     fmt.Sprintf("Whether dead letters are outstanding in %s is unknown.", list(topicsOf(uncounted))),
+		Explanation: fmt.Sprintf("%s is not counted: %s.", first.Topic, cmp.Or(first.OutstandingReason, "some of it has not been read yet")),
+		Advice:      fmt.Sprintf("Count them with keepup dlt list %s.", show.Operand(first.Topic)),
+	})
 }
 
 func topicsOf(counts []*letterCount) []string {
