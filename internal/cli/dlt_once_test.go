@@ -66,7 +66,8 @@ func TestReplayKilledAtRandomPointsSendsEachRecordOnce(t *testing.T) {
 		p := o.startReplay("--rate", fmt.Sprint(4*batch))
 		// It dies while it starts, as it aborts the last run's transaction, or around its first or second commit.
 		o.awaitWrite(p, before+[]int64{-1, 0, partitions, partitions, batch + 2*partitions}[random.IntN(5)])
-		time.Sleep(time.Duration(random.IntN(40_000)) * time.Microsecond)
+		// Short waits are as likely as long ones, as a fast machine keeps a transaction open for about a millisecond.
+		time.Sleep(time.Duration(random.IntN(1<<random.IntN(17))) * time.Microsecond)
 		p.Kill()
 	}
 	committed := o.count("--status", "replayed")
