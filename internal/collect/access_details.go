@@ -21,7 +21,7 @@ func (s *sweep) checkDeadTopics(ctx context.Context, access *Access, groups []*g
 	}
 	sources = slices.Compact(slices.Sorted(slices.Values(sources)))
 	for _, source := range sources {
-		for _, name := range deadNames(source) {
+		for _, name := range DeadLetterNames(source) {
 			names = append(names, name, ledger.TopicFor(name))
 		}
 	}
@@ -40,7 +40,7 @@ func (s *sweep) checkDeadTopics(ctx context.Context, access *Access, groups []*g
 		answers[*cmp.Or(t.Topic, new(""))] = t
 	}
 	for _, source := range sources {
-		names := deadNames(source)
+		names := DeadLetterNames(source)
 		visible := filter(names, func(name string) bool { return answers[name].ErrorCode == 0 })
 		for _, name := range visible {
 			if errors.Is(s.tryRead(ctx, name, answers[name]), kerr.TopicAuthorizationFailed) {

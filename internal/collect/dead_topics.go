@@ -19,8 +19,8 @@ const (
 	lookEverySweeps = 10
 )
 
-// deadNames returns the usual names of a topic's dead-letter topic. The first is our library's and Spring's.
-func deadNames(source string) []string {
+// DeadLetterNames returns the usual names of a topic's dead-letter topic. The first is our library's and Spring's.
+func DeadLetterNames(source string) []string {
 	return []string{source + "-dlt", source + ".DLT", source + "-dlq", source + ".dlq", source + ".DLQ"}
 }
 
@@ -62,7 +62,7 @@ func (s *sweep) deadLetterNames(g *group, reads []string) (names []string, confi
 		}
 	}
 	for _, topic := range filter(reads, s.options.Topics.Matches) {
-		names = append(names, deadNames(topic)...)
+		names = append(names, DeadLetterNames(topic)...)
 	}
 	return names, false
 }
