@@ -24,7 +24,7 @@ linters:
       rules:
         pure:
           list-mode: strict
-          files: ["**/internal/{alert,diagnose,lag,ledger,sched,wire,show}/*.go", "!$test"]
+          files: ["**/internal/{alert,diagnose,lag,ledger,plan,sched,wire,show}/*.go", "!$test"]
           allow:
             - bytes$
             - cmp$
@@ -50,7 +50,7 @@ linters:
             - github.com/keepup-kafka/keepup/internal/wire$
         io:
           list-mode: lax
-          files: ["**/internal/{collect,connect,history,logs,notify,placement,records}/*.go", "!$test"]
+          files: ["**/internal/{collect,connect,consumerconfig,history,keys,logs,notify,placement,records}/*.go", "!$test"]
           deny:
             - pkg: github.com/keepup-kafka/keepup
               desc: this layer may import only the pure packages
@@ -60,6 +60,7 @@ linters:
             - github.com/keepup-kafka/keepup/internal/lag$
             - github.com/keepup-kafka/keepup/internal/ledger$
             - github.com/keepup-kafka/keepup/internal/logs$
+            - github.com/keepup-kafka/keepup/internal/placement$
             - github.com/keepup-kafka/keepup/internal/records$
             - github.com/keepup-kafka/keepup/internal/show$
             - github.com/keepup-kafka/keepup/internal/wire$
@@ -153,7 +154,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path-except: internal/(alert|diagnose|lag|ledger|sched|wire|show)/
+        path-except: internal/(alert|diagnose|lag|ledger|plan|sched|wire|show)/
 
 formatters:
   enable: [gofmt, goimports]

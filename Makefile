@@ -7,7 +7,7 @@ FUZZ_TIME ?= 30s
 BENCH ?= .
 
 # These start no goroutines and reach no broker, so one plain run of their tests is enough.
-SELF_CONTAINED := alert|config|diagnose|dlt|lag|ledger|placement|records|sched|show|wire
+SELF_CONTAINED := alert|checklist|config|consumerconfig|diagnose|dlt|keys|lag|ledger|placement|plan|records|sched|show|wire
 packages_except = $$(go list ./... | grep -vE '/internal/($(1))$$')
 # Without Apache Kafka, staging only replays recordings. The dashboard's code runs in the browser.
 RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging|dashboard)
@@ -54,7 +54,7 @@ fuzz:
 	done
 
 chaos:
-	$(APACHE) go test -count=1 -v -run TestChaos -timeout=30m ./internal/chaos -long
+	$(APACHE) go test -count=1 -v -run TestChaos -timeout=45m ./internal/chaos -long
 
 bench:
 	go test -run '^$$' -bench '$(BENCH)' -benchtime=9x ./internal/dashboard

@@ -24,6 +24,13 @@ func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%s\nRun %s --help for its usage", message, cmd.CommandPath())
 }
 
+func oneGroup(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 || args[0] == "" {
+		return usageError(cmd, fmt.Errorf("give one group, as in: %s shipping", cmd.CommandPath()))
+	}
+	return nil
+}
+
 // refuseStraySettings catches a client setting that lacks its -X. Taken for a
 // group or a command, it would be printed back with its secret.
 func refuseStraySettings(args []string) error {

@@ -95,7 +95,7 @@ Exit codes: 0 fine; 1 the answer is bad news; 2 there is no answer, or only part
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 
 	root.AddCommand(a.demoCommand(), a.lagCommand(), a.whyCommand(), a.serveCommand(), a.markCommand(), a.peekCommand(),
-		a.dltCommand(), a.accessCommand(), a.versionCommand())
+		a.dltCommand(), a.keysCommand(), a.planCommand(), a.checkCommand(), a.accessCommand(), a.versionCommand())
 	return root
 }
 

@@ -165,6 +165,26 @@ func (c *apiClient) unreachable(err error) error {
 	return fmt.Errorf("cannot reach %s: %w: %s", c.base, err, fix)
 }
 
+// serverRefusal is an error in the server's own words.
+type serverRefusal struct {
+	status  int
+	message string
+}
+
+func (r *serverRefusal) Error() string { return r.message }
+
+func groupQuery(group, cluster string) url.Values {
+	query := url.Values{"group": {group}}
+	if cluster != "" {
+		query.Set("cluster", cluster)
+	}
+	return query
+}
+
+func (c *apiClient) get(ctx context.Context, route string, query url.Values, into any) error {
+	return c.call(ctx, http.MethodGet, "/api/v1/"+route+"?"+query.Encode(), nil, into)
+}
+
 func (c *apiClient) refused(status int, answer []byte) error {
 	var problem struct{ Error string }
 	switch {
@@ -173,7 +193,7 @@ func (c *apiClient) refused(status int, answer []byte) error {
 	case status == http.StatusUnauthorized:
 		return fmt.Errorf("%s refused the user name or the password", c.base)
 	case json.Unmarshal(answer, &problem) == nil && problem.Error != "":
-		return errors.New(problem.Error)
+		return &serverRefusal{status, problem.Error}
 	case bytes.Contains(answer, []byte("HTTP request to an HTTPS server")):
 		return fmt.Errorf("%s wants TLS: write https:// in place of http://", c.base)
 	default:

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -18,11 +16,7 @@ import (
 	"github.com/keepup-kafka/keepup/internal/show"
 )
 
-// A watch takes about this many sweeps, within the two bounds on their interval.
-const (
-	watchSweeps                 = 15
-	quickestSweep, slowestSweep = 200 * time.Millisecond, 5 * time.Second
-)
+const whySweeps = 15
 
 type whyCommand struct {
 	*app
@@ -52,12 +46,7 @@ The exit code is 0 when the group is within its limit, 1 when it is over it,
 and 2 when that is unknown.`,
 		Example: `  keepup why shipping -b localhost:9092 --limit 2m
   keepup why shipping --server http://localhost:9470`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 || args[0] == "" {
-				return usageError(cmd, errors.New("give one group, as in: keepup why shipping"))
-			}
-			return nil
-		},
+		Args:              oneGroup,
 		ValidArgsFunction: a.completeOneGroup,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c.group = args[0]
@@ -114,12 +103,8 @@ func (c *whyCommand) answer(cmd *cobra.Command) (*diagnosis, error) {
 }
 
 func (c *whyCommand) ask(ctx context.Context, api *apiClient) (*diagnosis, error) {
-	query := url.Values{"group": {c.group}}
-	if c.cluster != "" {
-		query.Set("cluster", c.cluster)
-	}
 	var d diagnosis
-	return &d, api.call(ctx, http.MethodGet, "/api/v1/why?"+query.Encode(), nil, &d)
+	return &d, api.get(ctx, "why", groupQuery(c.group, c.cluster), &d)
 }
 
 func (c *whyCommand) watch(ctx context.Context) (*diagnosis, error) {
@@ -132,47 +117,13 @@ func (c *whyCommand) watch(ctx context.Context) (*diagnosis, error) {
 		Groups: lag.Only(c.group), NoRead: c.noRead, Timeout: c.timeout, Detailed: true, RedactKeys: c.redactKeys,
 		DeadLetterTopics: func(string) []string { return c.deadLetterTopics },
 	})
-	now, g, err := c.sweep(ctx, collector)
+	d := &diagnosis{Events: []diagnose.Event{}}
+	window, _, err := c.watchGroup(ctx, groupWatch{collector, c.group, c.watchFor, whySweeps, d.record})
 	if err != nil {
 		return nil, err
 	}
-	if len(g.Partitions) == 0 && g.Detail == nil {
-		return nil, fmt.Errorf("group %q: %s", c.group, g.Reason)
-	}
-	fmt.Fprintf(c.Stderr, "keepup: watching %s for %s\n", show.Line(c.group), show.Seconds(c.watchFor.Seconds()))
-
-	var window diagnose.Window
-	d := &diagnosis{Events: []diagnose.Event{}}
-	interval, end := min(max(c.watchFor/watchSweeps, quickestSweep), slowestSweep), time.Now().Add(c.watchFor)
-	for ctx.Err() == nil {
-		d.record(window.Observe(now, g))
-		if !time.Now().Before(end) {
-			break
-		}
-		select {
-		case <-time.After(min(interval, time.Until(end))):
-		case <-ctx.Done():
-		}
-		if now, g, err = c.sweep(ctx, collector); err != nil { // the last values must not pass for current
-			now, g = time.Now().UTC(), &lag.Group{Name: c.group, Reason: err.Error()}
-		}
-	}
 	d.Report = window.Diagnose(c.limit)
 	return d, nil
-}
-
-func (c *whyCommand) sweep(ctx context.Context, collector *collect.Collector) (time.Time, *lag.Group, error) {
-	snapshot, err := collector.Sweep(ctx)
-	switch {
-	case err != nil:
-		return time.Time{}, nil, err
-	case len(snapshot.Groups) > 0:
-		return snapshot.Time, &snapshot.Groups[0], nil
-	case len(snapshot.Errors) > 0:
-		return time.Time{}, nil, errors.New(errorText(snapshot.Errors[0]))
-	default:
-		return time.Time{}, nil, fmt.Errorf("group %q is not visible: run keepup access", c.group)
-	}
 }
 
 // record keeps the latest version of each event.

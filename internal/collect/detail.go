@@ -104,7 +104,7 @@ func (s *sweep) noteDetail(note *wire.Note) *wire.Note {
 		p.Reason, p.Error = wire.PauseReason(valid(string(p.Reason))), private(p.Error)
 	}
 	if k := note.HotKey; k != nil {
-		k.Key = private(keyText(k.Key))
+		k.Key = s.keyText(k.Key)
 	}
 	return note
 }

@@ -185,7 +185,8 @@ func TestHotPartitionsKeysAreSampled(t *testing.T) {
 		probe.sent()
 		s := probe.sweep()
 		got := s.partition(group, topic, 0).Detail.Keys
-		if got == nil || *got != (lag.KeySample{Time: got.Time, Records: 200, Keyless: 20, TopKey: want, TopRecords: 140}) || s.partition(group, topic, 1).Detail.Keys != nil {
+		if got == nil || got.Records != 200 || got.Keyless != 20 || got.TopKey != want || got.TopRecords != 140 ||
+			len(got.RunnersUp) != min(4, got.Distinct-1) || (got.RunnersUp[0].Key == "") != (want == "") || s.partition(group, topic, 1).Detail.Keys != nil {
 			t.Errorf("got %s", s.encoded())
 		}
 		s.encoded()

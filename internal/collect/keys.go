@@ -3,17 +3,14 @@ package collect
 import (
 	"cmp"
 	"context"
-	"encoding/hex"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/records"
 	"github.com/keepup-kafka/keepup/internal/show"
-	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 const (
@@ -30,7 +27,7 @@ const (
 	sampleLifetime  = 5 * time.Minute
 	sampleRecords   = 500
 	sampleBytes     = 1 << 20
-	maxKeyText      = 100
+	runnersUp       = 4
 )
 
 func (s *sweep) sampleKeys(ctx context.Context) {
@@ -141,19 +138,18 @@ func (s *sweep) sample(ctx context.Context, l *partitionLog) {
 	if err != nil || sample.Records == 0 {
 		return
 	}
-	if !s.options.RedactKeys {
-		sample.TopKey = keyText(top)
+	sample.Distinct = len(counts)
+	delete(counts, top)
+	others := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	for _, key := range others[:min(len(others), runnersUp)] {
+		sample.RunnersUp = append(sample.RunnersUp, lag.KeyCount{Key: s.keyText(key), Records: counts[key]})
 	}
-	l.memory.keys = &sample
+	sample.TopKey, l.memory.keys = s.keyText(top), &sample
 }
 
-// keyText clips a key, and gives it in hex where it is not text.
-func keyText(key string) string {
-	text := wire.Clip(key, maxKeyText)
-	// A long key may be cut in mid-character, here or by the library.
-	whole := text == key || len(key) >= maxKeyText && len(text) > maxKeyText-utf8.UTFMax && strings.HasPrefix(key, text)
-	if whole && show.IsText([]byte(text)) {
-		return strings.Clone(text)
+func (s *sweep) keyText(key string) string {
+	if s.options.RedactKeys {
+		return ""
 	}
-	return "0x" + hex.EncodeToString([]byte(key[:min(len(key), maxKeyText/2)]))
+	return show.Key(key)
 }

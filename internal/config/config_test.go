@@ -59,7 +59,7 @@ func writeFiles(t *testing.T, files map[string]string) string {
 }
 
 func TestVersion1KeepsItsMeaningHoweverItIsSaved(t *testing.T) {
-	defaults := Settings{Limit: 4 * time.Minute, Policy: alert.Policy{
+	defaults := Settings{Limit: 4 * time.Minute, LimitGiven: true, Policy: alert.Policy{
 		Hold: 30 * time.Second, BlindHold: 10 * time.Minute, ClearHold: 2 * time.Minute, CatchUpLimit: time.Hour, ForecastHorizon: 20 * time.Minute,
 	}}
 	want := &Config{
@@ -89,10 +89,10 @@ func TestVersion1KeepsItsMeaningHoweverItIsSaved(t *testing.T) {
 			},
 		},
 	}
-	billing := Settings{10 * time.Minute, alert.Policy{BlindHold: time.Minute, ClearHold: 5 * time.Minute, DeadLetters: true}, []string{"billing-failures"}}
+	billing := Settings{10 * time.Minute, alert.Policy{BlindHold: time.Minute, ClearHold: 5 * time.Minute, DeadLetters: true}, []string{"billing-failures"}, true}
 	invoices := billing
 	invoices.Named = true
-	wantSettings := []Settings{billing, invoices, {Limit: 24 * time.Hour, Policy: defaults.Policy}, defaults}
+	wantSettings := []Settings{billing, invoices, {Limit: 24 * time.Hour, LimitGiven: true, Policy: defaults.Policy}, defaults}
 
 	clean := string(must(os.ReadFile("testdata/v1.yaml")))
 	for name, text := range map[string]string{
@@ -166,7 +166,7 @@ func TestFlagsAlone(t *testing.T) {
 	}))
 	want := &Config{
 		Clusters: []Cluster{{Name: "default", Connection: connect.Flags{EnvBrokers: "env:9092"}, Groups: []string{"shipping"}, NoRead: true}},
-		Interval: 10 * time.Second, RedactKeys: true, Defaults: Settings{Limit: time.Minute, Policy: alert.DefaultPolicy()},
+		Interval: 10 * time.Second, RedactKeys: true, Defaults: Settings{Limit: time.Minute, LimitGiven: true, Policy: alert.DefaultPolicy()},
 		Notify: notify.Config{
 			Receivers:    []notify.Receiver{{Name: "webhook", Kind: notify.Webhook, URL: notify.NewSecret("http://env/hook")}},
 			HeartbeatURL: notify.NewSecret("http://flag/beat"),

@@ -52,6 +52,7 @@ func (f *file) addFlags(flags Flags) error {
 		}
 	}
 	f.Defaults.Limit, f.Defaults.Hold = cmp.Or(flags.Limit, f.Defaults.Limit), cmp.Or(flags.Hold, f.Defaults.Hold)
+	f.Defaults.LimitGiven = f.Defaults.LimitGiven || flags.Limit > 0
 	f.Interval, f.Timeout = cmp.Or(flags.Interval, f.Interval), flags.Timeout
 	f.RedactKeys = f.RedactKeys || flags.RedactKeys
 	f.Notify.ExternalURL = cmp.Or(flags.ExternalURL, f.Notify.ExternalURL)

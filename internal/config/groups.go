@@ -19,6 +19,8 @@ type Settings struct {
 	alert.Policy
 	// DeadLetterTopics replaces the search by name.
 	DeadLetterTopics []string
+	// LimitGiven says that someone chose the limit, for this group or for all.
+	LimitGiven bool
 }
 
 // For returns a group's settings. Each comes from the most specific entry that matches and gives it.
@@ -137,7 +139,7 @@ func (o *overrides) fields() fields {
 }
 
 func (o *overrides) apply(s *Settings) {
-	s.Limit = *cmp.Or(o.limit, &s.Limit)
+	s.Limit, s.LimitGiven = *cmp.Or(o.limit, &s.Limit), s.LimitGiven || o.limit != nil
 	s.Hold = *cmp.Or(o.hold, &s.Hold)
 	s.BlindHold = *cmp.Or(o.blindHold, &s.BlindHold)
 	s.ClearHold = *cmp.Or(o.clearHold, &s.ClearHold)

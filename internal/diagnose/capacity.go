@@ -158,14 +158,13 @@ func (e *exam) shortOfCapacity(s *strain) bool {
 
 // addConcurrency corrects the advice for our library, which partitions do not cap.
 func (e *exam) addConcurrency(f *Finding, p *part) {
-	const full = 0.9
 	note := e.freshNote(p)
 	if note == nil {
 		return
 	}
 	f.Evidence["running"], f.Evidence["concurrency"] = note.Running, note.Concurrency
 	f.Explanation = sentences(f.Explanation, fmt.Sprintf("The owner of %s is running %d of the %s it may.", p.id, note.Running, show.Count(note.Concurrency, "call")))
-	if float64(note.Running) >= full*float64(note.Concurrency) {
+	if float64(note.Running) >= fullConcurrency*float64(note.Concurrency) {
 		f.Confidence, f.Advice = Certain, "Raise Config.Concurrency, if the downstream can take it."
 	} else {
 		f.Advice = "Concurrency is not the limit. Look at the route's rate limit, its order (ByPartition runs one call a partition), the buffer, and how many keys there are."

@@ -68,6 +68,7 @@ func (e *exam) hotPartition() {
 	} else {
 		f.Advice = sentences("A member with only this partition would just keep up; beyond that, more consumers will not help.", f.Advice)
 	}
+	f.Advice = sentences(f.Advice, "See what another key would do (keepup keys --suggest "+show.Operand(p.Topic)+").")
 	if others := hot[1:]; len(others) > 0 {
 		f.Explanation = sentences(f.Explanation, fmt.Sprintf("%s %s hot too.", names(others), agree(len(others), "is", "are")))
 	}

@@ -12,7 +12,7 @@ func (e *exam) outlook(limit time.Duration) Report {
 	g := e.group
 	r := Report{
 		Group: g.Name, Time: e.time, Status: Status(g.Status(limit).String()), LagSeconds: clone(g.LagSeconds), LimitSeconds: e.limit,
-		Complete: g.Complete, Reason: g.Reason, Members: clone(g.Members), MembersNeeded: e.needed,
+		Complete: g.Complete, Reason: g.Reason, Members: clone(g.Members), MembersNeeded: e.needed, MemberCapacity: e.memberCapacity(),
 		Inactive:       e.memberless() && e.lastCommit.IsZero() && !e.hadMembers,
 		WatchedSeconds: round(e.now - e.first), Partitions: make([]Flow, len(e.parts)),
 	}

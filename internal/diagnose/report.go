@@ -33,6 +33,8 @@ type Report struct {
 	Members            *int     `json:"members"`
 	// MembersNeeded would keep up with the input. It is nil unless members were seen at full stretch.
 	MembersNeeded *int `json:"members_needed"`
+	// MemberCapacity is what one member gets done in a second. It is nil unless some are at full stretch.
+	MemberCapacity *float64 `json:"member_capacity"`
 
 	// Findings has the root cause first.
 	Findings       []Finding `json:"findings"`

@@ -77,7 +77,7 @@ type Transaction struct {
 	ID string `json:"id,omitempty"`
 }
 
-// KeySample is the commonest key among a partition's latest records.
+// KeySample is the commonest keys among a partition's latest records.
 type KeySample struct {
 	Time    time.Time `json:"time"`
 	Records int       `json:"records"`
@@ -85,4 +85,13 @@ type KeySample struct {
 	// TopKey is clipped, and is hex where the key is not text. It is empty when keys are redacted.
 	TopKey     string `json:"top_key,omitempty"`
 	TopRecords int    `json:"top_records"`
+	// RunnersUp are the next commonest, out of Distinct keys.
+	RunnersUp []KeyCount `json:"runners_up,omitempty"`
+	Distinct  int        `json:"distinct,omitempty"`
+}
+
+// KeyCount is one key's records in a sample. The key is as KeySample.TopKey.
+type KeyCount struct {
+	Key     string `json:"key"`
+	Records int    `json:"records"`
 }

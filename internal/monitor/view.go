@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/config"
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/show"
@@ -19,6 +20,7 @@ type View struct {
 	// ConfigError says why the last reload was refused.
 	ConfigError string
 	Receivers   []ReceiverView
+	Config      *config.Config // holds secrets
 }
 
 // ClusterView is one cluster's last sweep.
@@ -58,7 +60,7 @@ func (m *Monitor) View() *View {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := time.Now()
-	view := &View{Alerts: m.engine.Alerts(), Mutes: m.activeMutes(now), HistoryError: m.archive.health.problem(), ConfigError: m.configError}
+	view := &View{Alerts: m.engine.Alerts(), Mutes: m.activeMutes(now), HistoryError: m.archive.health.problem(), ConfigError: m.configError, Config: m.config}
 	for _, name := range m.config.ClusterNames() {
 		view.Clusters = append(view.Clusters, m.clusters[name].viewAt(now))
 	}

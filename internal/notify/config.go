@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/keepup-kafka/keepup/internal/diagnose"
+	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
 // Config is where notifications go. The zero value sends none.
@@ -37,6 +38,16 @@ type Receiver struct {
 	Groups   []string `yaml:"groups"`
 	// MinSeverity is the least that the receiver hears of: warning, the default, or critical.
 	MinSeverity diagnose.Severity `yaml:"min_severity"`
+}
+
+// Hearing names the receivers that are told when a group passes its limit.
+func (c Config) Hearing(cluster, group string) (names []string) {
+	for _, r := range c.Receivers {
+		if lag.Select(r.Clusters...).Matches(cluster) && lag.Select(r.Groups...).Matches(group) {
+			names = append(names, r.Name)
+		}
+	}
+	return names
 }
 
 // Kind names the API that a receiver speaks.

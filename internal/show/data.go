@@ -2,9 +2,12 @@ package show
 
 import (
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Data is a key, a value or a header's value in JSON, whole. Null is nil.
@@ -51,4 +54,16 @@ func Timestamp(t time.Time) *time.Time {
 		return nil
 	}
 	return new(t.UTC())
+}
+
+// Key clips a record's key, and gives it in hex where it is not text.
+func Key(key string) string {
+	const most = 100
+	text := strings.ToValidUTF8(key[:min(len(key), most)], "")
+	// A long key may be cut in mid-character, here or by the library.
+	whole := text == key || len(key) >= most && len(text) > most-utf8.UTFMax && strings.HasPrefix(key, text)
+	if whole && IsText([]byte(text)) {
+		return strings.Clone(text)
+	}
+	return "0x" + hex.EncodeToString([]byte(key[:min(len(key), most/2)]))
 }

@@ -47,3 +47,30 @@ func Count[T int | int32 | int64](n T, noun string) string {
 	}
 	return Number(n) + " " + noun
 }
+
+// Percent writes a share of 1, and never rounds a part to none or to all.
+func Percent(share float64) string {
+	switch {
+	case share > 0 && share < 0.0005:
+		return "<0.1%"
+	case share < 0.0995 || share > 0.99 && share < 0.9995:
+		return strings.TrimSuffix(strconv.FormatFloat(100*share, 'f', 1, 64), ".0") + "%"
+	case share >= 0.9995 && share < 0.999999:
+		return ">99.9%"
+	default:
+		return strconv.FormatFloat(100*share, 'f', 0, 64) + "%"
+	}
+}
+
+// Bytes writes a size in powers of 1,000.
+func Bytes(n int64) string {
+	size, unit := float64(n), 0
+	for ; size >= 999.5; unit++ {
+		size /= 1000
+	}
+	digits := 0
+	if unit > 0 && size < 9.95 {
+		digits = 1
+	}
+	return strconv.FormatFloat(size, 'f', digits, 64) + " " + []string{"B", "kB", "MB", "GB", "TB", "PB", "EB"}[unit]
+}

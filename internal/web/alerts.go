@@ -28,17 +28,18 @@ func (h *handler) mutes(r *request) (any, error) {
 	if _, err := chooseClusters(view, r); err != nil {
 		return nil, err
 	}
-	covers := func(pattern, parameter string) bool {
-		name := r.query.Get(parameter)
-		return name == "" || pattern == "" || lag.Select(pattern).Matches(name)
-	}
 	mutes := []alert.Mute{}
 	for _, m := range view.Mutes {
-		if covers(m.Cluster, "cluster") && covers(m.Group, "group") {
+		if covers(m.Cluster, r.query.Get("cluster")) && covers(m.Group, r.query.Get("group")) {
 			mutes = append(mutes, m)
 		}
 	}
 	return map[string]any{"mutes": mutes}, nil
+}
+
+// covers reports whether a mute's pattern matches a name. Either is empty for all.
+func covers(pattern, name string) bool {
+	return name == "" || pattern == "" || lag.Select(pattern).Matches(name)
 }
 
 func (h *handler) addMute(r *request) (any, error) {

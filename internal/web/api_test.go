@@ -99,16 +99,27 @@ func TestWhyNeedsNoHistory(t *testing.T) {
 	c.get("/api/v1/why?group=billing&cluster=dr", http.StatusOK).has("status", `"unknown"`).has("findings", "[]")
 }
 
+func TestCoverageSaysWhoWouldHear(t *testing.T) {
+	c := serve(t, newShop(), Options{})
+	r := c.get("/api/v1/coverage?group=shipping", http.StatusOK).
+		has("limit_seconds", "120").has("limit_configured", "false").has("alerts", "true").has("muted", "false").has("receivers.*.error", `["status 502"]`)
+	if strings.Contains(r.body, "secret") {
+		t.Errorf("a secret is served: %s", r.body)
+	}
+	c.get("/api/v1/coverage?group=retired", http.StatusOK).has("alerts", "false").has("receivers", "[]")
+	c.get("/api/v1/coverage?group=billing&cluster=dr", http.StatusOK).has("muted", "true")
+}
+
 func TestLagLeavesOutTheDetails(t *testing.T) {
 	shop := newShop()
 	c := serve(t, shop, Options{})
 	r := c.get("/api/v1/lag?group=shipping", http.StatusOK).
 		has("members", "2").has("member_list.*.client_id", `["shipper", "idle"]`).has("assignor", `"range"`).has("dead_letters.*.own", "[3, 0]").
-		has("partitions.*.lag_offsets", "[500, 120, 0]").has("partitions.1.owner.host", `"10.0.0.7"`)
-	if strings.Contains(r.body, "detail") || strings.Contains(r.body, "customer-7") {
+		has("partitions.*.lag_offsets", "[500, 120, 0]").has("partitions.1.owner.host", `"10.0.0.7"`).has("key_samples.*.top_keys.0.key", `["customer-7"]`)
+	if strings.Contains(r.body, "detail") {
 		t.Errorf("details are served: %s", r.body)
 	}
-	if diff := cmp.Diff(shopView(), shop.View()); diff != "" {
+	if diff := cmp.Diff(shopView().Clusters, shop.View().Clusters); diff != "" {
 		t.Errorf("the shared view was changed:\n%s", diff)
 	}
 	c.get("/api/v1/lag?group=audit", http.StatusOK).has("member_list", "null").has("partitions.*.lag_seconds", "[3, null, null, null]")

@@ -71,6 +71,34 @@ type lagBody struct {
 	MemberList  []lag.Owner       `json:"member_list"`
 	Assignor    string            `json:"assignor,omitempty"`
 	DeadLetters []lag.DeadLetters `json:"dead_letters"`
+	// KeySamples has the partitions that are behind and have more input than their siblings.
+	KeySamples []keySample `json:"key_samples"`
+}
+
+type keySample struct {
+	diagnose.Partition
+	Time         time.Time `json:"time"`
+	Records      int       `json:"records"`
+	Keyless      int       `json:"keyless"`
+	DistinctKeys int       `json:"distinct_keys"`
+	// TopKeys are empty texts when keys are redacted.
+	TopKeys []lag.KeyCount `json:"top_keys"`
+}
+
+func keySamples(g *lag.Group) []keySample {
+	samples := []keySample{}
+	for _, p := range g.Partitions {
+		if p.Detail == nil || p.Detail.Keys == nil {
+			continue
+		}
+		k := p.Detail.Keys
+		sample := keySample{diagnose.Partition{Topic: p.Topic, Number: p.Partition}, k.Time, k.Records, k.Keyless, k.Distinct, []lag.KeyCount{}}
+		if k.TopRecords > 0 {
+			sample.TopKeys = append(append(sample.TopKeys, lag.KeyCount{Key: k.TopKey, Records: k.TopRecords}), k.RunnersUp...)
+		}
+		samples = append(samples, sample)
+	}
+	return samples
 }
 
 func (h *handler) lag(r *request) (any, error) {
@@ -78,7 +106,7 @@ func (h *handler) lag(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	body := lagBody{Cluster: g.cluster.Name, Time: g.Report.Time, Group: *g.Group}
+	body := lagBody{Cluster: g.cluster.Name, Time: g.Report.Time, Group: *g.Group, KeySamples: keySamples(g.Group)}
 	if detail := g.Group.Detail; detail != nil {
 		body.MemberList, body.Assignor, body.DeadLetters = list(detail.Members), detail.Assignor, list(detail.DeadLetters)
 	}

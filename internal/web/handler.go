@@ -52,6 +52,7 @@ func (h *handler) routes() []route {
 		api(get, "/groups", http.StatusOK, h.groups, "cluster", "search", "limit", "offset"),
 		api(get, "/why", http.StatusOK, h.why, "group", "cluster"),
 		api(get, "/lag", http.StatusOK, h.lag, "group", "cluster"),
+		api(get, "/coverage", http.StatusOK, h.coverage, "group", "cluster"),
 		api(get, "/history/series", http.StatusOK, h.series, "group", "cluster", "from", "to", "points", "partitions"),
 		api(get, "/history/sparklines", http.StatusOK, h.sparklines, "cluster", "from", "to", "points"),
 		api(get, "/history/events", http.StatusOK, h.events, "group", "cluster", "from", "to", "limit", "kind"),

@@ -82,6 +82,18 @@ paths:
         "404": {$ref: "#/components/responses/NoSuchGroup"}
         "503": {$ref: "#/components/responses/CannotTell"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/coverage:
+    get:
+      operationId: coverage
+      summary: Whether anyone would hear of it if one group fell behind.
+      parameters:
+        - $ref: "#/components/parameters/Group"
+        - $ref: "#/components/parameters/Cluster"
+      responses:
+        "200": {description: Its limit and receivers., content: {application/json: {schema: {$ref: "#/components/schemas/Coverage"}}}}
+        "404": {$ref: "#/components/responses/NoSuchGroup"}
+        "503": {$ref: "#/components/responses/CannotTell"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/history/series:
     get:
       operationId: series
@@ -337,7 +349,7 @@ components:
     Report:
       type: object
       required: [cluster, group, time, status, lag_seconds, limit_seconds, complete, inactive, input_rate, consume_rate, trend, catch_up_seconds,
-        limit_in_seconds, retention_in_seconds, members, members_needed, findings, watched_seconds, too_short_to_tell, partitions, events]
+        limit_in_seconds, retention_in_seconds, members, members_needed, member_capacity, findings, watched_seconds, too_short_to_tell, partitions, events]
       properties:
         cluster: {type: string}
         group: {type: string}
@@ -356,6 +368,7 @@ components:
         retention_in_seconds: {type: number, nullable: true, description: When unread records will be deleted. Null if no loss is in sight.}
         members: {type: integer, nullable: true}
         members_needed: {type: integer, nullable: true, description: How many would keep up. Null unless they were seen at full stretch.}
+        member_capacity: {type: number, nullable: true, description: The offsets a second that one member gets done. Null unless some are at full stretch.}
         findings: {type: array, description: The root cause first., items: {$ref: "#/components/schemas/Finding"}}
         watched_seconds: {type: number}
         too_short_to_tell: {type: array, description: What a longer watch would settle., items: {type: string}}
@@ -394,7 +407,7 @@ components:
     GroupLag:
       type: object
       description: A group of `keepup lag --json`, with its members.
-      required: [cluster, time, group, type, state, members, lag_seconds, complete, partitions, member_list, dead_letters]
+      required: [cluster, time, group, type, state, members, lag_seconds, complete, partitions, member_list, dead_letters, key_samples]
       properties:
         cluster: {type: string}
         time: {$ref: "#/components/schemas/Time"}
@@ -409,6 +422,37 @@ components:
         member_list: {type: array, nullable: true, description: It includes those that own nothing., items: {$ref: "#/components/schemas/Member"}}
         assignor: {type: string}
         dead_letters: {type: array, nullable: true, items: {$ref: "#/components/schemas/DeadLetters"}}
+        key_samples: {type: array, items: {$ref: "#/components/schemas/KeySample"}}
+    KeySample:
+      type: object
+      description: The latest records of a partition that is behind and has more input than its siblings.
+      required: [topic, partition, time, records, keyless, distinct_keys, top_keys]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        time: {$ref: "#/components/schemas/Time"}
+        records: {type: integer}
+        keyless: {type: integer}
+        distinct_keys: {type: integer}
+        top_keys: {type: array, items: {$ref: "#/components/schemas/KeyCount"}}
+    KeyCount:
+      type: object
+      required: [key, records]
+      properties:
+        key: {type: string, description: "Clipped, in hex where it is not text, and empty when keys are redacted."}
+        records: {type: integer}
+    Coverage:
+      type: object
+      required: [cluster, group, limit_seconds, limit_configured, alerts, muted, receivers, dead_letter_topics]
+      properties:
+        cluster: {type: string}
+        group: {type: string}
+        limit_seconds: {type: number}
+        limit_configured: {type: boolean, description: False for the built-in default.}
+        alerts: {type: boolean, description: False for an inactive group that the config does not name.}
+        muted: {type: boolean}
+        receivers: {type: array, items: {$ref: "#/components/schemas/ReceiverStatus"}}
+        dead_letter_topics: {type: array, items: {type: string}, description: Those that the config names.}
     PartitionLag:
       type: object
       required: [topic, partition, committed, start, end, lag_offsets, lost_offsets, lag_seconds, precision, owner]

@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/config"
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/history"
 	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/monitor"
+	"github.com/keepup-kafka/keepup/internal/notify"
 	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
@@ -111,7 +113,7 @@ func shippingGroup() monitor.GroupView {
 	members := []lag.Owner{{MemberID: "m-1", ClientID: "shipper", Host: "10.0.0.7"}, {MemberID: "m-2", InstanceID: "b", ClientID: "idle", Host: "10.0.0.8"}}
 	stuck, abandoned := measured("orders", 0, 9_000_000_100, 9_000_000_220, 1204.2), measured("legacy", 0, 0, 500, 1e6)
 	stuck.Owner, abandoned.Abandoned = &members[0], true
-	stuck.Detail = &lag.PartitionDetail{Note: &wire.Note{}, Keys: &lag.KeySample{TopKey: "customer-7"}}
+	stuck.Detail = &lag.PartitionDetail{Note: &wire.Note{}, Keys: &lag.KeySample{TopKey: "customer-7", TopRecords: 1}}
 	g := group("shipping", diagnose.Behind, stuck, measured("orders", 1, 50, 50, 0), abandoned)
 	g.Group.Members = new(2)
 	g.Group.Detail = &lag.GroupDetail{Members: members, Assignor: "range", DeadLetters: []lag.DeadLetters{
@@ -162,6 +164,10 @@ func shopView() *monitor.View {
 		Mutes:       []alert.Mute{{ID: "m1", Cluster: "dr", Reason: "being rebuilt", FromConfig: true}},
 		ConfigError: "line 3: unknown key",
 		Receivers:   []monitor.ReceiverView{{Name: "pager", Sent: 5, Failed: 2, Waiting: 1, Error: "status 502"}},
+		Config: &config.Config{
+			Defaults: config.Settings{Limit: 2 * time.Minute},
+			Notify:   notify.Config{Receivers: []notify.Receiver{{Name: "pager", Groups: []string{"ship*"}, URL: notify.NewSecret("https://pager.example.com/secret")}}},
+		},
 	}
 }
 

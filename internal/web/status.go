@@ -33,6 +33,10 @@ type receiverStatus struct {
 	Waiting  int   `json:"waiting"`
 }
 
+func statusOfReceiver(r monitor.ReceiverView) receiverStatus {
+	return receiverStatus{r.Name, healthOf(r.Error), r.Sent, r.Failed, r.Waiting}
+}
+
 // freshness says whether a cluster's figures can be believed.
 type freshness struct {
 	Cluster string `json:"cluster"`
@@ -74,7 +78,7 @@ func (h *handler) status(*request) (any, error) {
 		body.Clusters = append(body.Clusters, statusOfCluster(&view.Clusters[i]))
 	}
 	for _, r := range view.Receivers {
-		body.Receivers = append(body.Receivers, receiverStatus{r.Name, healthOf(r.Error), r.Sent, r.Failed, r.Waiting})
+		body.Receivers = append(body.Receivers, statusOfReceiver(r))
 	}
 	return body, nil
 }

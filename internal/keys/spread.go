@@ -1,0 +1,115 @@
+package keys
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// spread is a sample's traffic under one choice of key. Shares are of 1.
+type spread struct {
+	partitions []float64
+	keys       []*keyShare // the heaviest first
+	keyless    float64
+	// effective is the size of an unweighted sample that would be as precise.
+	effective float64
+	exact     bool
+}
+
+type keyShare struct {
+	key       string
+	share     float64
+	sampled   int
+	partition int32   // where it was first seen
+	others    []int32 // and where else
+}
+
+// keyed is a record's key and partition under some choice. A record with no key and a negative partition goes anywhere.
+type keyed struct {
+	key       string
+	hasKey    bool
+	partition int32
+}
+
+func (s *Sample) asProduced(i int) keyed {
+	r := &s.Records[i]
+	return keyed{string(r.Key), r.Key != nil, r.Partition}
+}
+
+func (s *Sample) spreadOver(partitions int, place func(record int) keyed) *spread {
+	out, byKey := &spread{partitions: make([]float64, partitions), exact: s.Exact}, map[string]*keyShare{}
+	var total, squares, anywhere float64
+	for i := range s.Records {
+		total += s.weight(&s.Records[i])
+	}
+	for i := range s.Records {
+		at, share := place(i), s.weight(&s.Records[i])/total
+		if squares += share * share; at.partition < 0 {
+			anywhere += share
+		} else {
+			out.partitions[at.partition] += share
+		}
+		if !at.hasKey {
+			out.keyless += share
+			continue
+		}
+		k := byKey[at.key]
+		if k == nil {
+			k = &keyShare{key: at.key, partition: at.partition}
+			byKey[at.key], out.keys = k, append(out.keys, k)
+		}
+		if k.share, k.sampled = k.share+share, k.sampled+1; at.partition != k.partition && !slices.Contains(k.others, at.partition) {
+			k.others = append(k.others, at.partition)
+		}
+	}
+	for number := range out.partitions {
+		out.partitions[number] += anywhere / float64(partitions)
+	}
+	slices.SortFunc(out.keys, func(a, b *keyShare) int { return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.key, b.key)) })
+	if squares > 0 {
+		out.effective = 1 / squares
+	}
+	return out
+}
+
+func (s *spread) busiest() (number int32, share float64) {
+	share = slices.Max(s.partitions)
+	return int32(slices.Index(s.partitions, share)), share
+}
+
+// errorOf is how far the share of the records that match may be from the window's, 19 times in 20. It is nil if that cannot be told.
+func (s *Sample) errorOf(matches func(record int) bool) *float64 {
+	if s.Exact {
+		return new(0.0)
+	}
+	var all, matching [mostRounds]float64
+	var total, share, squares, rounds float64
+	for i := range s.Records {
+		r := &s.Records[i]
+		weight := s.weight(r)
+		if all[r.Round] == 0 {
+			rounds++
+		}
+		all[r.Round], total, squares = all[r.Round]+weight, total+weight, squares+weight*weight
+		if matches(i) {
+			matching[r.Round], share = matching[r.Round]+weight, share+weight
+		}
+	}
+	if rounds < 2 {
+		return nil
+	}
+	share /= total
+	var deviations float64
+	for round := range all {
+		deviation := (matching[round] - share*all[round]) / total
+		deviations += deviation * deviation
+	}
+	degrees := rounds - 1
+	student := 1.96 + 2.4/degrees + 3/(degrees*degrees) + 5.4/(degrees*degrees*degrees*degrees)
+	betweenRounds := student * math.Sqrt(deviations*rounds/degrees)
+	// Rounds can agree by luck, so it is never less than for records drawn one by one.
+	oneByOne := 1.96*math.Sqrt(share*(1-share)*squares)/total + 2*squares/(total*total)
+	return new(round(min(1, max(betweenRounds, oneByOne))))
+}
+
+func round(x float64) float64 { return math.Round(x*1e4) / 1e4 }
