@@ -38,7 +38,17 @@ interface PartitionLag extends TopicPartition {
   precision: string; error_seconds?: number; reason?: string; owner: Member | null; unfinished_offsets?: number;
   abandoned?: boolean; open_transaction?: boolean; lower_bound?: boolean; bad_timestamp?: boolean;
 }
-interface GroupLag { type: string; state: string; assignor?: string; partitions: PartitionLag[]; member_list: Member[] | null }
+interface DeadLetters {
+  topic: string; top_error?: string; outstanding_reason?: string;
+  outstanding: { own: number; unattributed: number; unread: number; oldest_seconds: number | null } | null;
+}
+interface KeySample extends TopicPartition {
+  time: string; records: number; keyless: number; distinct_keys: number; top_keys: { key: string; records: number }[];
+}
+interface GroupLag {
+  type: string; state: string; assignor?: string; partitions: PartitionLag[]; member_list: Member[] | null;
+  dead_letters: DeadLetters[] | null; key_samples: KeySample[];
+}
 
 interface PartitionSeries extends TopicPartition {
   lag_seconds: Numbers; complete: boolean[]; lag_offsets: Numbers; input_rate: Numbers; consume_rate: Numbers;

@@ -78,3 +78,16 @@ export function moment(time) {
 export function iso(time) {
   return new Date(time).toISOString().replace(/\.\d+Z$/, "Z");
 }
+
+/**
+ * Quotes a name so that a pasted command takes it as one plain argument.
+ * @param {string} text
+ */
+export function shellWord(text) {
+  return /^[\w.:/=,@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** @param {string} text a command's last argument, which must not be taken for a flag */
+export function operand(text) {
+  return (text.startsWith("-") ? "-- " : "") + shellWord(text);
+}

@@ -10,6 +10,8 @@ import { askForMute, Mutes } from "../mutes.js";
 import { alertsByGroup, alertTag, badge, lagWords, standingOf } from "../verdict.js";
 import { openForm } from "../widgets.js";
 import { Graphs } from "./graphs.js";
+import { hottest, keyView } from "./keys.js";
+import { deadLetterTable } from "./letters.js";
 import { PastLoader } from "./past.js";
 import { chosenRange, fixedRange } from "./range.js";
 import { absence, summary } from "./summary.js";
@@ -30,7 +32,8 @@ export function groupPage(host) {
   const past = new Feed(host.draw);
   const title = html("div", "headline subject"), top = html("div", "stack");
   const partitions = html("section", "card flush"), members = html("section", "card flush"), events = html("section", "card flush");
-  const parts = html("div", { class: "stack", hidden: true }, graphs.element, partitions, html("div", "pair", members, events));
+  const keys = html("section", "card flush hot-keys"), letters = html("section", "card flush");
+  const parts = html("div", { class: "stack", hidden: true }, graphs.element, keys, letters, partitions, html("div", "pair", members, events));
   host.main.append(title, top, parts);
 
   /** @type {{report: GroupReport, lag: GroupLag} | null} */
@@ -90,6 +93,10 @@ export function groupPage(host) {
       partitions.hidden = members.hidden = !present;
       graphs.draw(past, report?.findings ?? []);
       update(partitions, present && partitionTable(present.report, present.lag, () => graphs.element.scrollIntoView({ block: "nearest" })));
+      const hot = report && hottest(report), deadLetters = present?.lag.dead_letters ?? [];
+      [keys.hidden, letters.hidden] = [!hot, deadLetters.length === 0];
+      update(keys, present && hot && keyView(hot, present.report, present.lag));
+      update(letters, deadLetters.length > 0 && deadLetterTable(subject.group, deadLetters));
       update(members, present && memberTable(present.report, present.lag));
       update(events, timeline(past.data));
       return visible(subject.group) + (report && report.lag_seconds !== null && !world.stale ? ` is ${lagWords(report)} behind` : "");
