@@ -26,7 +26,8 @@ type outboxCase struct {
 	driver *sqlbox.Driver[pgx.Tx]
 	box    *outbox.Outbox[pgx.Tx]
 	keys   int
-	rates  []float64
+
+	rates, starts []float64 // rows a second, and seconds to get going
 }
 
 func newOutboxCase(b *testing.B, kafka *testbed.Cluster, url string) *outboxCase {
@@ -74,13 +75,15 @@ func (l *outboxCase) await(n int) (published int) {
 	return published
 }
 
-// drain adds rows and times a new relay, from its start until it has published as many.
+// drain adds rows and has a new relay publish as many. Its first rounds, which read the table from the start, are timed apart.
 func (l *outboxCase) drain(rows int) {
 	l.load(rows, l.keys, "key-")
 	before, began := l.await(0), time.Now()
 	stop := l.startRelay()
+	started := l.await(before + rows/20)
+	going := time.Now()
 	after := l.await(before + rows)
-	l.rates = append(l.rates, float64(after-before)/time.Since(began).Seconds())
+	l.rates, l.starts = append(l.rates, float64(after-started)/time.Since(going).Seconds()), append(l.starts, going.Sub(began).Seconds())
 	stop()
 }
 
@@ -137,17 +140,21 @@ func BenchmarkRelay(b *testing.B) {
 		{"16 writers fill", writers}, {"the relay drains", plain}, {"all rows have one key", hot}, {"a million more are waiting", waiting},
 		{"a million are held", held}, {"a million are dead, under an open snapshot", dead},
 	}
-	for range 5 {
+	drains := cases[1:]
+	for round := range drains { // each case gets each place in the order
 		writers.fill(rows / 10)
-		for _, c := range cases[1:] {
-			c.drain(rows)
+		for i := range drains {
+			drains[(round+i)%len(drains)].drain(rows)
 		}
 	}
-	table := [][]string{{"", "rows/s", "rounds", "of the writers", "of the plain drain"}}
+	table := [][]string{{"", "rows/s", "rounds", "of the writers", "of the plain drain", "first 5%, s"}}
 	for _, c := range cases {
-		rate := median(c.rates)
+		rate, start := median(c.rates), "-"
+		if len(c.starts) > 0 {
+			start = cell("%.2f", median(c.starts))
+		}
 		table = append(table, []string{
-			c.name, cell("%.0f", rate), spreadOf("%.0f", c.rates), cell("%.1f", rate/median(writers.rates)), cell("%.2f", rate/median(plain.rates)),
+			c.name, cell("%.0f", rate), spreadOf("%.0f", c.rates), cell("%.1f", rate/median(writers.rates)), cell("%.2f", rate/median(plain.rates)), start,
 		})
 	}
 	printTable("The outbox relay: the median of 5 interleaved rounds", table)
