@@ -112,7 +112,7 @@ func (c *Consumer) settleDeadLetter(r *route, d *deadLetter) {
 	defer c.mu.Unlock()
 	if d.event.Err != nil && !d.task.Abandoned() {
 		if d.handOff {
-			d.task.Annotate(outputRefused, d.event.Err.Error())
+			d.task.Annotate(wire.OutputRefused, d.event.Err.Error())
 		} else {
 			d.task.Annotate(wire.DeadLetterRefused, fmt.Sprintf("%s: %v", r.DeadLetterTopic, d.event.Err))
 		}

@@ -1,11 +1,9 @@
 package keepup
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -25,28 +23,12 @@ type HandOff string
 
 func (h HandOff) Error() string { return "hand off to " + string(h) }
 
-// handOffHeader holds the topic that a record was handed to, a slash, and its origin.
-const handOffHeader = "keepup-handoff"
-
 func handOffRecord(source *kgo.Record, origin Origin, topic string) kgo.Record {
 	headers := slices.DeleteFunc(slices.Clone(source.Headers), isOwnHeader)
 	return kgo.Record{
 		Topic: topic, Partition: source.Partition, Key: source.Key, Value: source.Value,
-		Headers: append(headers, kgo.RecordHeader{Key: handOffHeader, Value: []byte(topic + "/" + origin.String())}),
+		Headers: append(headers, wire.HandOffHeader(topic, wire.Origin(origin))),
 	}
-}
-
-// handedOffFrom returns the origin of a record that was handed to its topic. On any other, the header was merely forwarded.
-func handedOffFrom(record *kgo.Record) (origin Origin, ok bool) {
-	value, _ := Message[struct{}]{Headers: record.Headers}.Header(handOffHeader)
-	text, here := strings.CutPrefix(string(value), record.Topic+"/")
-	var id string
-	if _, err := fmt.Sscanf(text, "%32s/%d/%d", &id, &origin.Partition, &origin.Offset); !here || err != nil {
-		return Origin{}, false
-	}
-	raw, _ := hex.DecodeString(id) // a bad id fails the comparison below
-	copy(origin.TopicID[:], raw)
-	return origin, origin.String() == text
 }
 
 // settleHandOff is settleDeadLetter for a hand-off. What the topic refuses becomes the record's failure.
@@ -74,9 +56,6 @@ func (c *Consumer) settleHandOff(r *route, d *deadLetter) {
 	c.afterFinish(d.partition)
 	c.offerWork(now)
 }
-
-// outputRefused is the note's reason for an output or a hand-off that the broker has not taken.
-const outputRefused wire.BlockReason = "output_refused"
 
 // checkDestinations fails the records of a call that are bound for a topic which cannot take them.
 // They then get the route's retries and breaker, and are in no transaction that would fail.

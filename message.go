@@ -67,7 +67,7 @@ func isReplayHeader(header kgo.RecordHeader) bool { return wire.IsReplayHeader(h
 
 // isOwnHeader picks the headers that say how a record came to its topic.
 func isOwnHeader(header kgo.RecordHeader) bool {
-	return isReplayHeader(header) || header.Key == handOffHeader
+	return isReplayHeader(header) || header.Key == wire.HandOffKey
 }
 
 // replayOf returns the replay that brought a record here, if one did.
@@ -83,8 +83,8 @@ func identify(record *kgo.Record, topicID [16]byte) (Origin, int) {
 	if replay, ok := replayOf(record); ok {
 		return Origin(replay.Origin), replay.Count
 	}
-	if origin, ok := handedOffFrom(record); ok {
-		return origin, 0
+	if origin, ok := wire.ReadHandOff(record.Topic, record.Headers); ok {
+		return Origin(origin), 0
 	}
 	return Origin{topicID, record.Partition, record.Offset}, 0
 }

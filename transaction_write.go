@@ -181,7 +181,7 @@ func (c *Consumer) answerRefusals(ctx context.Context, refused []write) {
 }
 
 func (p *product) blocked() *wire.Blocked {
-	reason := outputRefused
+	reason := wire.OutputRefused
 	if p.deadLetter != nil {
 		reason = wire.DeadLetterRefused
 	}

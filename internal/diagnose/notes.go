@@ -85,6 +85,9 @@ func (e *exam) addWhatTheLibrarySays(f *Finding, p *part) {
 	case wire.DeadLetterRefused:
 		why = "the broker refuses its dead letter"
 		f.Advice = "Fix the dead-letter topic: its ACLs, its size limit or its replicas. The consumer then goes on by itself."
+	case wire.OutputRefused:
+		why = "the broker refuses its output"
+		f.Advice = "Fix the topic that it writes to: its ACLs or its replicas. The consumer then goes on by itself."
 	}
 	f.Confidence, f.Summary = Certain, fmt.Sprintf("%s is stuck at offset %s: %s.", p.id, show.Number(b.Offset), why)
 	f.Evidence["offset"], f.Evidence["reason"], f.Evidence["attempts"], f.Evidence["error"] = b.Offset, string(b.Reason), b.Attempts, b.Error

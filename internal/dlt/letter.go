@@ -32,11 +32,13 @@ func (l *Letter) describe(record *kgo.Record) {
 	if l.About.Origin != (wire.Origin{}) {
 		return
 	}
-	// Other writers keep all of a record's headers, and so those of its last replay.
+	// Other writers keep all of a record's headers, and so those of its last replay or hand-off.
 	if l.About.Topic == "" {
 		l.About.Replays = wire.ReplayCount(record.Headers)
 	} else if replay, ok := wire.ReadReplay(l.About.Topic, record.Headers); ok {
 		l.About.Origin, l.About.Replays = replay.Origin, replay.Count
+	} else {
+		l.About.Origin, _ = wire.ReadHandOff(l.About.Topic, record.Headers)
 	}
 }
 

@@ -43,6 +43,7 @@ const (
 	Retrying          BlockReason = "retrying"
 	Stuck             BlockReason = "stuck" // the call has ignored its time-out
 	DeadLetterRefused BlockReason = "dead_letter_refused"
+	OutputRefused     BlockReason = "output_refused" // a transform's, or a hand-off
 )
 
 // Blocked is the partition's oldest record that is in trouble.

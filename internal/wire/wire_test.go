@@ -135,6 +135,17 @@ func render(headers []wire.Header) string {
 	return strings.Join(lines, "\n")
 }
 
+func TestHandOffFixture(t *testing.T) {
+	headers := []wire.Header{wire.HandOffHeader("videos-slow", origin)}
+	if got := render(headers); got != fixture(t, "handoff-v1.txt") {
+		t.Errorf("hand-off header:\n%s", got)
+	}
+	got, ok := wire.ReadHandOff("videos-slow", headers)
+	if _, forwarded := wire.ReadHandOff("videos", headers); got != origin || !ok || forwarded {
+		t.Errorf("got %v, %v, and %v on another topic", got, ok, forwarded)
+	}
+}
+
 func TestHeaderFixtures(t *testing.T) {
 	replay := wire.Replay{Topic: "orders", Group: "shipping", Origin: origin, Count: 1}
 	if got := render(replay.Headers()); got != fixture(t, "replay-v1.txt") {
