@@ -55,6 +55,7 @@ fuzz:
 
 chaos:
 	$(APACHE) go test -count=1 -v -run TestChaos -timeout=45m ./internal/chaos -long
+	$(APACHE) go test -count=1 -v -run TestProof -timeout=30m ./internal/effects -long
 
 bench:
 	go test -run '^$$' -bench '$(BENCH)' -benchtime=9x ./internal/dashboard

@@ -33,12 +33,12 @@ func TestOnlyAFreshNoteMakesAFindingCertain(t *testing.T) {
 	m := newModel(t, 4, 1)
 	m.run(60)
 	m.logs[1].stuck = true
-	age := 5 * time.Second
+	age, reason := 5*time.Second, wire.Retrying
 	m.edit = func(g *lag.Group) {
 		commit := m.logs[1].commit
 		g.Partitions[1].Detail.Note = &wire.Note{
 			WrittenAt: m.now().Add(-age), Offset: commit,
-			Blocked: &wire.Blocked{Reason: wire.Retrying, Offset: commit, Attempts: 7, Error: "no such address"},
+			Blocked: &wire.Blocked{Reason: reason, Offset: commit, Attempts: 7, Error: "no such address"},
 		}
 	}
 	f := m.expect(m.run(40), diagnose.StuckPartition)
@@ -46,6 +46,8 @@ func TestOnlyAFreshNoteMakesAFindingCertain(t *testing.T) {
 	if f.Confidence != diagnose.Certain {
 		t.Errorf("fresh: %+v", f)
 	}
+	reason = wire.OutputRefused
+	mentions(t, m.expect(m.run(10), diagnose.StuckPartition), "refuses its output")
 	age = 45 * time.Second
 	if f = m.expect(m.run(10), diagnose.StuckPartition); f.Confidence != diagnose.Likely {
 		t.Errorf("stale: %+v", f)
