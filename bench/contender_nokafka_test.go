@@ -9,7 +9,7 @@ import (
 
 // callWithoutKafka is the limit for any consumer that keeps keys in order: one
 // goroutine makes the hottest key's calls, and the others share the rest evenly.
-func callWithoutKafka(ctx context.Context, j job, handle func([]byte)) error {
+func callWithoutKafka(ctx context.Context, j job, handle func([]byte)) error { //nolint:unparam // every contender has this shape
 	var running sync.WaitGroup
 	for lane, calls := range callsPerLane(j) {
 		running.Go(func() {
