@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -77,6 +78,47 @@ func TestKeysSamplesInProportionAndWithinItsBounds(t *testing.T) {
 		"By order.id: The load is even", "With no key", `BEST KEY FIRST.*\norder.id .*\npaid `, "without reordering what is in flight")
 	keepup(t, kafka, "keys", topic, "--try", "order.di", "--sample", "100").expect(2, "try one of order.id, paid")
 	keepup(t, kafka, "keys", "misspelt").expect(2, "does not exist")
+}
+
+func TestKeysReadsEveryPartitionOfLargeRecords(t *testing.T) {
+	kafka := testbed.Fake(t)
+	topic := kafka.Topic(8)
+	var records []*kgo.Record
+	for i := range int32(800) {
+		records = append(records, &kgo.Record{Topic: topic, Partition: i % 8, Value: make([]byte, 10_000)})
+	}
+	producer := kafka.Producer(kgo.ProducerBatchMaxBytes(16_384), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	if err := producer.ProduceSync(t.Context(), records...).FirstErr(); err != nil {
+		t.Fatal(err)
+	}
+	keepup(t, kafka, "keys", topic, "--max-mb", "1").expect(0, "The load is even", "The bound on bytes ended it early")
+	keepup(t, kafka, "keys", topic, "--max-mb", "9").expect(0, "Read all 800 records")
+}
+
+func TestKeysWindowIsWhatTheTopicHolds(t *testing.T) {
+	kafka := testbed.Kafka(t)
+	topic := kafka.Topic(3)
+	for _, minutes := range []time.Duration{40, 30, 20, 10} {
+		for partition, n := range []int{400, 100, 100} {
+			kafka.Produce(testbed.Records(topic, int32(partition), n, testbed.Ago(minutes*time.Minute).Add(time.Duration(partition)*time.Second))...)
+		}
+	}
+	expect := func(minutes float64, records int) {
+		t.Helper()
+		got := decodeAs[keys.Report](keepup(t, kafka, "keys", topic, "--json").expect(0))
+		if seconds := *got.Sample.WindowSeconds; int(seconds/600) != int(minutes/10) || got.Sample.SampledRecords != records || *got.Skew != 2 {
+			t.Errorf("%d records in %v s, with a skew of %v", got.Sample.SampledRecords, seconds, *got.Skew)
+		}
+	}
+	expect(40, 2400)
+
+	// As retention.bytes would, this leaves every partition the same size.
+	var cut kadm.Offsets
+	cut.AddOffset(topic, 0, 1200, -1)
+	if deleted, err := kadm.NewClient(kafka.Client()).DeleteRecords(t.Context(), cut); err != nil || deleted.Error() != nil {
+		t.Fatal(deleted, err)
+	}
+	expect(10, 600)
 }
 
 func TestKeysNeverCallsAPartlyReadTopicEven(t *testing.T) {

@@ -23,7 +23,9 @@ func (r keysResult) text(colour bool) string {
 		return out.String()
 	}
 	out.styled(show.Bold, "%s: %s", r.Topic, r.Summary)
-	out.say("%s", parallelismText(r.Balance, len(r.Partitions)))
+	if r.Skew != nil && r.Verdict != keys.Unknown {
+		out.say("%s", parallelismText(r.Balance, len(r.Partitions)))
+	}
 	for _, warning := range r.Warnings {
 		out.styled(show.Yellow, "Warning: %s", warning)
 	}
@@ -77,7 +79,7 @@ func coverageText(c keys.Coverage) string {
 		return fmt.Sprintf("Read all %s %s, fetching %s.", show.Count(c.SampledRecords, "record"), window, show.Bytes(c.ReadBytes))
 	}
 	text := fmt.Sprintf("Sampled %s of about %s %s, in proportion, fetching %s. A ± holds 19 times in 20.",
-		show.Number(c.SampledRecords), show.Count(c.Offsets, "record"), window, show.Bytes(c.ReadBytes))
+		show.Number(c.SampledRecords), show.Count(c.WindowRecords, "record"), window, show.Bytes(c.ReadBytes))
 	if c.StoppedBy != "" {
 		text += " The bound on " + c.StoppedBy + " ended it early."
 	}

@@ -1,6 +1,8 @@
 package keys
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -22,6 +24,7 @@ func whole(partitions int32, keys ...string) *Sample {
 		}
 		s.add(r)
 	}
+	s.conclude()
 	return s
 }
 
@@ -29,7 +32,8 @@ func (s *Sample) add(r Record) {
 	s.Records = append(s.Records, r)
 	s.Partitions[r.Partition].To++
 	s.Partitions[r.Partition].Covered++
-	s.conclude()
+	s.Offsets++
+	s.WindowRecords++
 }
 
 // customers has each of so many keys so many times.
@@ -61,6 +65,19 @@ func TestVerdicts(t *testing.T) {
 	for i := range 2000 {
 		favoured.add(Record{Partition: 2, Key: fmt.Append(nil, "manual-", i)})
 	}
+	sticky := whole(6, customers(60, 20)...)
+	for range 900 {
+		sticky.add(Record{Partition: 2})
+	}
+	// Each sampled record stands for a thousand.
+	wide := whole(500, repeated(10_000, "-")...)
+	for range 16 {
+		wide.add(Record{Partition: 7})
+	}
+	for i := range wide.Partitions {
+		wide.Partitions[i].To *= 1000
+	}
+	wide.conclude()
 	for name, c := range map[string]struct {
 		*Sample
 		want Verdict
@@ -77,6 +94,9 @@ func TestVerdicts(t *testing.T) {
 		"three keys":              {whole(12, customers(3, 200)...), TooFewKeys},
 		"a key for each":          {whole(24, customers(24, 200)...), TooFewKeys},
 		"a partition is favoured": {favoured, Uneven},
+		"keyless ones stick":      {sticky, Uneven},
+		"a thin sample of many":   {wide, Uneven},
+		"twenty keys for each":    {whole(200, customers(4200, 10)...), TooFewKeys},
 		"ten records":             {whole(3, repeated(10, "big")...), TooLittleTraffic},
 		"a record for each":       {whole(64, customers(64, 1)...), TooLittleTraffic},
 		"none":                    {whole(3), TooLittleTraffic},
@@ -202,6 +222,56 @@ func TestSuggestPrefersAnEvenKeyThatKeepsSomeOrder(t *testing.T) {
 	}
 	if got := strings.Join(names, " "); !strings.HasPrefix(got, "order.id event order.cents ") || !strings.HasSuffix(got, "a.b") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestTombstonesDoNotCountAgainstAField(t *testing.T) {
+	s := shop()
+	for i := 0; i < len(s.Records); i += 3 {
+		s.Records[i].Value = nil
+	}
+	if trial, err := s.Try("customer"); err != nil || trial.Ordering != "This is the present key." {
+		t.Errorf("got %+v, %v", trial, err)
+	}
+	if best := s.Suggest()[0]; best.Key != "order.id" {
+		t.Errorf("got %+v", best)
+	}
+}
+
+func TestSuggestQuotesNoValue(t *testing.T) {
+	s := shop()
+	for i := range s.Records {
+		s.Records[i].Headers = []kgo.RecordHeader{{Key: "authorization", Value: []byte("hunter2")}}
+	}
+	if all, _ := json.Marshal(s.Suggest()); bytes.Contains(all, []byte("hunter2")) || !bytes.Contains(all, []byte("authorization")) {
+		t.Errorf("got %s", all)
+	}
+}
+
+func TestEmptyKeyHasNoOrderToBreak(t *testing.T) {
+	s := whole(4, customers(400, 1)...)
+	for partition := range int32(4) {
+		s.add(Record{Partition: partition, Key: []byte{}, Bytes: 100})
+	}
+	if r := s.Analyse(); len(r.Warnings) > 0 {
+		t.Errorf("got %q", r.Warnings)
+	}
+}
+
+func TestCompactedOffsetsAreNotRecords(t *testing.T) {
+	s := whole(2, customers(400, 1)...)
+	s.Partitions[0].To, s.Partitions[0].Covered = s.Partitions[0].To+3600, s.Partitions[0].Covered+3600
+	s.conclude()
+	if r := s.Analyse(); r.Sample.WindowRecords != 400 || len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "Only 10% of the offsets") {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestResizeSaysWhenItAssumesThePartitioner(t *testing.T) {
+	for partitions, want := range map[int32]bool{1: true, 4: false} {
+		if r := whole(partitions, customers(400, 1)...).Resize(8); r.PartitionerAssumed != want {
+			t.Errorf("from %d partitions: got %+v", partitions, r)
+		}
 	}
 }
 

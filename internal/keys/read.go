@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/keepup-kafka/keepup/internal/logs"
@@ -21,6 +20,8 @@ const (
 	// A fetch is sized from the records seen so far, within these.
 	leastFetch, mostFetch = 4 << 10, 1 << 20
 )
+
+var flagOfBound = map[string]string{"bytes": "--max-mb", "time": "--max-time"}
 
 // Bounds limit a sample. Reading stops at whichever comes first.
 type Bounds struct {
@@ -45,8 +46,10 @@ type sampler struct {
 	mu      sync.Mutex
 	sample  *Sample
 	pending []slice
-	fetched int64           // records, with those outside the slices
-	failed  map[int32]error // by partition
+	// turnBytes is what a slice may fetch before the others get a turn, so that large records leave none unread.
+	turnBytes int64
+	fetched   int64           // records, with those outside the slices
+	failed    map[int32]error // by partition
 }
 
 // Take samples a topic's latest committed records. A partition that cannot be read is left out, and named.
@@ -61,6 +64,7 @@ func Take(ctx context.Context, cluster logs.Cluster, name string, bounds Bounds)
 	}
 	// The same log gives the same sample, so that two runs can be compared.
 	s.pending = planSlices(s.sample.Partitions, bounds.Records, rand.New(rand.NewPCG(1, 2)))
+	s.turnBytes = max(1, bounds.Bytes/int64(2*fewestRounds*len(topic.Partitions)))
 	timed, cancel := context.WithTimeout(ctx, bounds.Time)
 	defer cancel()
 	var reading sync.WaitGroup
@@ -73,25 +77,6 @@ func Take(ctx context.Context, cluster logs.Cluster, name string, bounds Bounds)
 	}
 	reading.Wait()
 	return s.result(ctx)
-}
-
-func (s *sampler) findWindow(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 4*s.cluster.Timeout)
-	defer cancel()
-	listed, err := kadm.NewClient(s.cluster.Client).ListOffsetsAfterMilli(ctx, max(0, time.Now().Add(-s.bounds.Window).UnixMilli()), s.topic.Name)
-	if err = cmp.Or(err, listed.Error()); err != nil {
-		return fmt.Errorf("cannot find where the window begins in %s: %w", s.topic.Name, err)
-	}
-	var recent, whole []Span
-	for number, p := range s.topic.Partitions {
-		first, _ := listed.Lookup(s.topic.Name, int32(number))
-		recent = append(recent, Span{From: min(max(first.Offset, p.Start), p.Stable), To: p.Stable})
-		whole = append(whole, Span{From: p.Start, To: p.Stable})
-	}
-	if s.sample.Partitions = whole; slices.ContainsFunc(recent, func(span Span) bool { return span.size() > 0 }) {
-		s.sample.Partitions, s.sample.WindowSeconds = recent, new(s.bounds.Window.Seconds())
-	}
-	return nil
 }
 
 func (s *sampler) next(ctx context.Context) (slice, bool) {
@@ -120,8 +105,12 @@ func (s *sampler) read(ctx context.Context, part slice) {
 	reader := s.cluster.Reader(s.topic, part.partition)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for from := part.from; from < part.to && !s.mustStop(ctx); {
-		reader.MaxBytes = int32(min(max((part.to-from)*s.sample.ReadBytes/max(1, s.fetched), leastFetch), mostFetch))
+	for from, left := part.from, s.turnBytes; from < part.to && !s.mustStop(ctx); {
+		if left <= 0 {
+			s.pending = append(s.pending, slice{part.partition, part.round, from, part.to})
+			return
+		}
+		reader.MaxBytes = int32(min(max(min((part.to-from)*s.sample.ReadBytes/max(1, s.fetched), left), leastFetch), mostFetch))
 		s.mu.Unlock()
 		// The fetch runs to the partition's end, so that all of what it cost is counted.
 		records, next, err := reader.Fetch(ctx, from, s.topic.Partitions[part.partition].Stable)
@@ -132,21 +121,21 @@ func (s *sampler) read(ctx context.Context, part slice) {
 			}
 			return
 		}
-		s.keep(records, part)
+		left -= s.keep(records, part)
 		s.sample.Partitions[part.partition].Covered += min(next, part.to) - from
 		from = next
 	}
 }
 
-// keep copies, so that a slice of a few records does not hold their whole fetch.
-func (s *sampler) keep(records []*kgo.Record, part slice) {
+// keep copies, so that a slice of a few records does not hold their whole fetch. It returns the bytes of them all.
+func (s *sampler) keep(records []*kgo.Record, part slice) (bytes int64) {
 	for _, record := range records {
 		size := len(record.Key) + len(record.Value)
 		for _, header := range record.Headers {
 			size += len(header.Key) + len(header.Value)
 		}
 		s.fetched++
-		if s.sample.ReadBytes += int64(size); record.Offset >= part.to {
+		if bytes += int64(size); record.Offset >= part.to {
 			continue
 		}
 		kept := Record{Partition: part.partition, Round: part.round, Bytes: int32(size), Key: slices.Clone(record.Key)}
@@ -158,12 +147,14 @@ func (s *sampler) keep(records []*kgo.Record, part slice) {
 		}
 		s.sample.Records = append(s.sample.Records, kept)
 	}
+	s.sample.ReadBytes += bytes
+	return bytes
 }
 
 func (s *sampler) result(ctx context.Context) (*Sample, error) {
 	s.sample.conclude()
 	if len(s.sample.Unread) > 0 {
-		why := cmp.Or(s.failed[s.sample.Unread[0]], errors.New("the bound on "+s.sample.StoppedBy+" came first"))
+		why := cmp.Or(s.failed[s.sample.Unread[0]], errors.New("the bound on "+s.sample.StoppedBy+" came first: keepup keys takes a larger "+flagOfBound[s.sample.StoppedBy]))
 		if s.sample.Reason = why.Error(); len(s.sample.Records) == 0 {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("no record was read: %w", why))
 		}

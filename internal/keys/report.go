@@ -48,7 +48,7 @@ type Key struct {
 
 // Analyse reports on the key that the records have.
 func (s *Sample) Analyse() *Report {
-	present := s.spreadOver(len(s.Partitions), s.asProduced)
+	present := s.present()
 	r := &Report{
 		Topic: s.Topic, Sample: s.Coverage, Balance: present.balance(), Partitions: s.traffic(present),
 		TopKeys: []Key{}, SplitExamples: []Key{}, Warnings: []string{},
@@ -58,7 +58,7 @@ func (s *Sample) Analyse() *Report {
 		if len(r.TopKeys) < listedKeys {
 			r.TopKeys = append(r.TopKeys, s.describe(k))
 		}
-		if len(k.others) > 0 {
+		if len(k.others) > 0 && k.key != "" { // librdkafka takes the empty key for none
 			if r.SplitKeys, splitShare = r.SplitKeys+1, splitShare+k.share; len(r.SplitExamples) < listedKeys {
 				r.SplitExamples = append(r.SplitExamples, s.describe(k))
 			}
@@ -73,6 +73,10 @@ func (s *Sample) Analyse() *Report {
 	}
 	if len(s.Unread) > 0 {
 		r.Verdict, r.Summary = Unknown, fmt.Sprintf("The balance is unknown: %s could not be read (%s).", show.Count(len(s.Unread), "partition"), s.Reason)
+	}
+	if s.Sparse() {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Only %s of the offsets hold a record. Compaction hides how often a key was written, and aborted records are left out.",
+			show.Percent(float64(s.WindowRecords)/float64(s.Offsets))))
 	}
 	r.warnOfBytes()
 	return r

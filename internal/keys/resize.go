@@ -16,6 +16,8 @@ type Resize struct {
 	// Partitioner is the one that the forecast rests on. With Unknown, the figures are nil and Reason says why.
 	Partitioner placement.Partitioner `json:"partitioner"`
 	Reason      string                `json:"reason,omitempty"`
+	// PartitionerAssumed says that the keys fit it, but might fit another as well.
+	PartitionerAssumed bool `json:"partitioner_assumed"`
 
 	MovedKeysShare    *float64 `json:"moved_keys_share"`
 	MovedTrafficShare *float64 `json:"moved_traffic_share"`
@@ -35,10 +37,11 @@ type Move struct {
 
 // Resize forecasts a change of the partition count.
 func (s *Sample) Resize(partitions int) *Resize {
-	before, partitioner := s.spreadOver(len(s.Partitions), s.asProduced), s.findPartitioner().likely
+	before, found := s.present(), s.findPartitioner()
+	partitioner := found.likely
 	r := &Resize{
 		Topic: s.Topic, From: len(s.Partitions), To: partitions, Sample: s.Coverage,
-		Partitioner: partitioner, Before: before.balance(), TopKeys: []Move{},
+		Partitioner: partitioner, PartitionerAssumed: partitioner != found.certain, Before: before.balance(), TopKeys: []Move{},
 	}
 	switch {
 	case len(s.Unread) > 0:

@@ -23,10 +23,12 @@ type Sample struct {
 
 // Coverage says how much was read.
 type Coverage struct {
-	// WindowSeconds is nil when nothing had arrived that lately, and the whole log was taken.
+	// WindowSeconds is less than was asked for if the topic holds less. It is nil when nothing had arrived that lately,
+	// and the whole log was taken.
 	WindowSeconds *float64 `json:"window_seconds"`
-	// Offsets is the size of the window.
+	// Offsets is the size of the window. WindowRecords estimates those that hold a committed record.
 	Offsets        int64 `json:"offsets"`
+	WindowRecords  int64 `json:"window_records"`
 	SampledRecords int   `json:"sampled_records"`
 	ReadBytes      int64 `json:"read_bytes"`
 	// Exact says that all of the window was read.
@@ -73,6 +75,16 @@ func (s *Sample) conclude() {
 			s.Unread = append(s.Unread, int32(number))
 		}
 	}
+	var records float64
+	for i := range s.Records {
+		records += s.weight(&s.Records[i])
+	}
+	s.WindowRecords = int64(records + 0.5)
+}
+
+// Sparse reports whether more offsets lack a record than a transaction marker after each would explain.
+func (c Coverage) Sparse() bool {
+	return len(c.Unread) == 0 && 5*c.WindowRecords < 2*c.Offsets
 }
 
 // slice is a run of offsets to read.

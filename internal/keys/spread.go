@@ -13,7 +13,11 @@ type spread struct {
 	keyless    float64
 	// effective is the size of an unweighted sample that would be as precise.
 	effective float64
-	exact     bool
+	// counted is the records that the partitions' shares rest on.
+	counted float64
+	exact   bool
+	// secret keeps keys out of summaries.
+	secret bool
 }
 
 type keyShare struct {
@@ -34,6 +38,13 @@ type keyed struct {
 func (s *Sample) asProduced(i int) keyed {
 	r := &s.Records[i]
 	return keyed{string(r.Key), r.Key != nil, r.Partition}
+}
+
+// present knows the partitions' shares from their offsets, however small the sample.
+func (s *Sample) present() *spread {
+	out := s.spreadOver(len(s.Partitions), s.asProduced)
+	out.counted = float64(s.WindowRecords)
+	return out
 }
 
 func (s *Sample) spreadOver(partitions int, place func(record int) keyed) *spread {
@@ -67,7 +78,7 @@ func (s *Sample) spreadOver(partitions int, place func(record int) keyed) *sprea
 	}
 	slices.SortFunc(out.keys, func(a, b *keyShare) int { return cmp.Or(cmp.Compare(b.share, a.share), cmp.Compare(a.key, b.key)) })
 	if squares > 0 {
-		out.effective = 1 / squares
+		out.effective, out.counted = 1/squares, 1/squares
 	}
 	return out
 }

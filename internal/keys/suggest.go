@@ -14,9 +14,10 @@ const (
 )
 
 // Suggest tries each field and header, and returns the best first. It needs a sample with payloads.
+// It quotes no value, as nobody asked for the field and it may hold a token.
 func (s *Sample) Suggest() []*Trial {
 	partitioner := s.findPartitioner().likely
-	s = s.thinned(suggestionRecords)
+	s = s.withoutTombstones().thinned(suggestionRecords)
 	columns := map[string]column{}
 	for _, name := range s.fieldNames() {
 		columns[name] = make(column, len(s.Records))
@@ -30,7 +31,7 @@ func (s *Sample) Suggest() []*Trial {
 	}
 	trials := []*Trial{}
 	for name, values := range columns {
-		if t := s.trial(name, values, partitioner); t.KeylessShare <= mostMissing {
+		if t := s.trial(name, values, partitioner, true); t.KeylessShare <= mostMissing {
 			trials = append(trials, t)
 		}
 	}
@@ -65,7 +66,7 @@ func (s *Sample) thinned(records int) *Sample {
 		return s
 	}
 	thin := *s
-	thin.Records = nil
+	thin.Records, thin.Exact = nil, false
 	for i := 0; i < len(s.Records); i += every * run {
 		thin.Records = append(thin.Records, s.Records[i:min(i+run, len(s.Records))]...)
 	}

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/placement"
@@ -33,6 +34,9 @@ type column []*string
 
 // Try needs a sample with payloads.
 func (s *Sample) Try(name string) (*Trial, error) {
+	if name != NoKey {
+		s = s.withoutTombstones()
+	}
 	values, found := make(column, len(s.Records)), name == NoKey
 	for i := 0; i < len(s.Records) && name != NoKey; i++ {
 		if text, ok := valueOf(&s.Records[i], name); ok {
@@ -42,7 +46,20 @@ func (s *Sample) Try(name string) (*Trial, error) {
 	if !found && len(s.Records) > 0 {
 		return nil, s.explainMissing(name)
 	}
-	return s.trial(name, values, s.findPartitioner().likely), nil
+	return s.trial(name, values, s.findPartitioner().likely, false), nil
+}
+
+// withoutTombstones leaves out the records that have no fields, although their producer would know the new key.
+func (s *Sample) withoutTombstones() *Sample {
+	isTombstone := func(r Record) bool { return r.Value == nil }
+	if !slices.ContainsFunc(s.Records, isTombstone) {
+		return s
+	}
+	rest := *s
+	if rest.Records = slices.DeleteFunc(slices.Clone(s.Records), isTombstone); len(rest.Records) == 0 {
+		return s
+	}
+	return &rest
 }
 
 func (s *Sample) explainMissing(name string) error {
@@ -54,7 +71,7 @@ func (s *Sample) explainMissing(name string) error {
 	return fmt.Errorf("no sampled record has text or a number at %q: try one of %s", name, strings.Join(names[:min(len(names), shown)], ", "))
 }
 
-func (s *Sample) trial(name string, values column, partitioner placement.Partitioner) *Trial {
+func (s *Sample) trial(name string, values column, partitioner placement.Partitioner, secret bool) *Trial {
 	count := len(s.Partitions)
 	next := s.spreadOver(count, func(i int) keyed {
 		if values[i] == nil {
@@ -62,6 +79,7 @@ func (s *Sample) trial(name string, values column, partitioner placement.Partiti
 		}
 		return keyed{*values[i], true, partitioner.Partition([]byte(*values[i]), int32(count))}
 	})
+	next.secret = secret
 	t := &Trial{Key: name, Balance: next.balance(), unique: float64(len(next.keys)) > 0.99*float64(len(s.Records))*(1-next.keyless)}
 	for _, share := range next.partitions {
 		t.Shares = append(t.Shares, round(share))

@@ -30,8 +30,6 @@ const (
 	leastRecords = 20
 	// stands is how many times another key's traffic makes a key stand out.
 	stands = 2
-	// fewKeysEach is the keys a partition below which chance alone leaves some with much more than others.
-	fewKeysEach = 20
 )
 
 // Balance is how evenly a key spreads the traffic.
@@ -74,7 +72,7 @@ func (s *spread) judge() (Verdict, string) {
 	fair := 1 / float64(count)
 	takes := fmt.Sprintf("takes %s of the records, where its fair share is %s", show.Percent(share), show.Percent(fair))
 	// Three deviations, and more as there are more partitions to be the busiest by chance.
-	chance := (3 + math.Log(float64(count))/2) * math.Sqrt(fair*(1-fair)/s.effective)
+	chance := (3 + math.Log(float64(count))/2) * math.Sqrt(fair*(1-fair)/s.counted)
 	here := s.keysIn(number)
 	excess := share - (1-share)/max(1, float64(count-1))
 	mostlyKeyed := s.keyless < 0.5
@@ -82,7 +80,7 @@ func (s *spread) judge() (Verdict, string) {
 	case s.effective < leastRecords || share >= skewed*fair && share-fair < chance:
 		return TooLittleTraffic, "There are too few records to tell."
 	case share >= skewed*fair && s.dominates(here, excess):
-		return DominantKey, fmt.Sprintf("One key dominates: %s is %s of the records. Its partition %d %s.", quote(here[0].key), show.Percent(here[0].share), number, takes)
+		return DominantKey, fmt.Sprintf("One key dominates: %s is %s of the records. Its partition %d %s.", s.quote(here[0].key), show.Percent(here[0].share), number, takes)
 	case len(s.keys) < count && mostlyKeyed:
 		return TooFewKeys, fmt.Sprintf("There are too few keys: %s for %s, so some get no keyed record.", show.Count(len(s.keys), "key"), show.Count(count, "partition"))
 	case count == 1:
@@ -93,7 +91,7 @@ func (s *spread) judge() (Verdict, string) {
 	if heavy, together := s.heavy(here, excess); heavy > 1 && together >= excess/2 {
 		return CollidingKeys, fmt.Sprintf("Several keys collide: %d heavy ones, %s of the records, share partition %d. It %s.", heavy, show.Percent(together), number, takes)
 	}
-	if len(s.keys) < fewKeysEach*count && mostlyKeyed && s.isByChance(len(here)) {
+	if s.keyedExcess(here) >= excess/2 && s.isByChance(len(here)) {
 		return TooFewKeys, fmt.Sprintf("There are too few keys to even out: %s for %s. Partition %d has %d, and %s.",
 			show.Count(len(s.keys), "key"), show.Count(count, "partition"), number, len(here), takes)
 	}
@@ -127,10 +125,24 @@ func (s *spread) heavy(here []*keyShare, excess float64) (count int, together fl
 	return count, together
 }
 
+// keyedExcess is what some keys have beyond the mean of the other partitions' keys.
+func (s *spread) keyedExcess(here []*keyShare) float64 {
+	var share float64
+	for _, k := range here {
+		share += k.share
+	}
+	return share - (1-s.keyless-share)/float64(len(s.partitions)-1)
+}
+
 // isByChance reports whether a hash could have given one partition so many of the keys.
 func (s *spread) isByChance(keys int) bool {
 	mean := float64(len(s.keys)) / float64(len(s.partitions))
 	return float64(keys) <= mean+5*math.Sqrt(mean)+1
 }
 
-func quote(key string) string { return fmt.Sprintf("%q", show.Key(key)) }
+func (s *spread) quote(key string) string {
+	if s.secret {
+		return "one value"
+	}
+	return fmt.Sprintf("%q", show.Key(key))
+}
