@@ -146,7 +146,7 @@ func (c *planCommand) run(cmd *cobra.Command) error {
 	case result.Repartition != nil && result.Repartition.Reason != "":
 		return errors.New("cannot tell which keys would move")
 	case result.Repartition == nil && result.MemberCapacity == nil:
-		return errors.New("no member was seen to work: give what one can do with --capacity")
+		return errors.New("what a member can do was not seen: give it with --capacity")
 	}
 	return nil
 }
@@ -176,7 +176,8 @@ func (c *planCommand) gather(cmd *cobra.Command) (facts *plan.Facts, observedSec
 	}
 	defer client.Close()
 	collector := collect.New(client, collect.Options{Groups: lag.Only(c.group), Timeout: c.timeout, Detailed: true})
-	window, g, err := c.watchGroup(cmd.Context(), groupWatch{collector, c.group, c.watchFor, planSweeps, func([]diagnose.Event) {}})
+	var events []diagnose.Event
+	window, g, err := c.watchGroup(cmd.Context(), groupWatch{collector, c.group, c.watchFor, planSweeps, func(seen []diagnose.Event) { events = append(events, seen...) }})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -184,7 +185,7 @@ func (c *planCommand) gather(cmd *cobra.Command) (facts *plan.Facts, observedSec
 	if g.Detail != nil {
 		assignor = g.Detail.Assignor
 	}
-	facts, err = plan.Gather(&report, g, assignor)
+	facts, err = plan.Gather(&report, g, assignor, events)
 	return facts, report.WatchedSeconds, err
 }
 

@@ -29,7 +29,14 @@ func (c *planCommand) recall(ctx context.Context, api *apiClient) (facts *plan.F
 	if err := api.get(ctx, "lag", query, &measured); err != nil {
 		return nil, 0, err
 	}
-	if facts, err = plan.Gather(&report, &measured.Group, measured.Assignor); err != nil {
+	var lately struct {
+		Events []diagnose.Event `json:"events"`
+	}
+	query.Set("from", plan.RateSpan.String())
+	if err := api.get(ctx, "history/events", query, &lately); err != nil {
+		return nil, 0, err
+	}
+	if facts, err = plan.Gather(&report, &measured.Group, measured.Assignor, lately.Events); err != nil {
 		return nil, 0, err
 	}
 	query.Set("from", c.past.String())

@@ -156,6 +156,7 @@ func TestPlanSaysWhatItDoesNotKnow(t *testing.T) {
 	run().expect(2, "is unknown, so there is no plan", "--capacity")
 	run("--capacity", "10", "--peak", "15", "--growth", "2x").expect(0, "needs 2 members for its peak, and has 0",
 		"backlog of 1,400 offsets within 5m it needs 1 member, and then takes 2m20s", `After 2 years, at 4.0x the input, a peak of 60/s`, "needs 6 partitions")
+	keepup(t, kafka, "plan", group, "--for", "1ns", "--capacity", "10").expect(0, "backlog of 1,400 offsets")
 	run("--growth", "2").expect(2, "such as 50% or 2x")
 	run("--capacity", "NaN").expect(2, "records a second")
 	run("--partitions", "4", "--topic", "other").expect(2, "say with --topic")

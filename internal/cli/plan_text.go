@@ -9,7 +9,12 @@ import (
 	"github.com/keepup-kafka/keepup/internal/show"
 )
 
-const pastMembers = "Handle each partition's keys concurrently, as Keepup's library does, or add partitions."
+func (r planResult) pastMembers() string {
+	if r.OnLibrary() {
+		return "Raise Config.Concurrency, or add partitions. Neither helps if one key is the cause: see keepup keys."
+	}
+	return "Handle each partition's keys concurrently, as Keepup's library does, or add partitions."
+}
 
 func (r planResult) text(colour bool) string {
 	out := &prose{colour: colour}
@@ -53,7 +58,7 @@ func (r planResult) writeAnswer(out *prose) {
 		out.styled(show.Bold, "What %s needs for its peak %s", r.Group, unproven)
 	default:
 		out.styled(show.Bold, "No number of members keeps up with the peak of %s: a partition gets more than one can do.", r.Group)
-		out.say(pastMembers)
+		out.say("%s", r.pastMembers())
 	}
 	backlog, limit := "its backlog of "+show.Count(r.BacklogOffsets, "offset"), show.Seconds(r.LimitSeconds)
 	if r.OutageSeconds > 0 {
@@ -76,7 +81,7 @@ func (r planResult) writeAnswer(out *prose) {
 func (r planResult) writeFacts(out *prose) {
 	observed := show.Seconds(r.ObservedSeconds)
 	peak := map[plan.Source]string{
-		plan.Measured: "only what " + observed + " of watching saw; use --server or --peak",
+		plan.Measured: "only the present input; use --server or --peak",
 		plan.History:  "the highest in " + observed + " of history",
 		plan.Given:    "as given",
 	}[r.PeakSource]
@@ -85,7 +90,7 @@ func (r planResult) writeFacts(out *prose) {
 		plan.History:    "measured when it was last behind",
 		plan.LowerBound: "a lower bound, as no member was seen at full stretch; use --capacity",
 		plan.Given:      "as given",
-		plan.Unknown:    "no member was seen to work; use --capacity",
+		plan.Unknown:    "no member was seen at steady work; use --capacity",
 	}[r.CapacitySource]
 	each := "?"
 	if r.MemberCapacity != nil {
@@ -141,6 +146,9 @@ func (r *repartition) write(out *prose) {
 		out.styled(show.Bold, "Taking %s from %d to %s moves %s of its keys, with %s of its traffic.",
 			r.Topic, r.From, show.Count(r.To, "partition"), show.Percent(*r.MovedKeysShare), show.Percent(*r.MovedTrafficShare))
 		out.say("The skew goes from %s to %s. %s", multiple(r.Before.Skew), multiple(r.After.Skew), r.After.Summary)
+		if r.PartitionerAssumed {
+			out.styled(show.Yellow, "This assumes %s, the default of %s: the keys or partitions are too few to tell.", r.Partitioner, partitionerUsers[r.Partitioner])
+		}
 	}
 	out.say("%s", coverageText(r.Sample))
 	var groups []string

@@ -34,9 +34,9 @@ func (a *app) watchGroup(ctx context.Context, w groupWatch) (*diagnose.Window, *
 	var window diagnose.Window
 	var last *lag.Group
 	interval, end := min(max(w.length/time.Duration(w.sweeps), quickestSweep), slowestSweep), time.Now().Add(w.length)
-	for last == nil || ctx.Err() == nil {
+	for first := true; first || ctx.Err() == nil; first = false {
 		w.onEvents(window.Observe(now, g))
-		if last = g; !time.Now().Before(end) {
+		if last = g; !first && !time.Now().Before(end) { // a rate takes two sweeps
 			break
 		}
 		select {

@@ -62,6 +62,12 @@ func (f *Facts) perMember(s *Series, i int) (rate float64, ok bool) {
 			return 0, false
 		}
 	}
+	// A rate is a mean of the time before it, and so is partly the work of the members that there were.
+	for back := i - 2; back >= 0 && float64(i-back-1)*s.StepSeconds < RateSpan.Seconds(); back-- {
+		if earlier := s.Members[back]; earlier != nil && *earlier != members {
+			return 0, false
+		}
+	}
 	if !f.shared {
 		members = min(members, float64(f.Partitions))
 	}

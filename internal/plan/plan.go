@@ -61,7 +61,7 @@ type TopicNeeds struct {
 
 // Make works out a plan.
 func Make(facts *Facts, a Assumptions) *Plan {
-	p := &Plan{Facts: *facts, OutageSeconds: a.Outage.Seconds(), Options: []Option{}, Notes: []string{}}
+	p := &Plan{Facts: *facts, OutageSeconds: a.Outage.Seconds(), Options: []Option{}, Notes: append([]string{}, facts.doubts...)}
 	if !p.shared {
 		p.MostMembers = new(p.mostMembers())
 	}

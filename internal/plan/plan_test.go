@@ -20,10 +20,12 @@ type situation struct {
 	capacity float64 // zero when it was not seen
 	assignor string
 	kind     string
+	edit     func(*diagnose.Report, *lag.Group)
+	events   []diagnose.Event
 }
 
 func (s situation) facts(t *testing.T) *plan.Facts {
-	r := &diagnose.Report{Group: "shipping", Members: &s.members, LimitSeconds: 100, InputRate: new(0.0), ConsumeRate: new(0.0), Trend: diagnose.KeepingUp}
+	r := &diagnose.Report{Group: "shipping", Members: &s.members, LimitSeconds: 100, InputRate: new(0.0), ConsumeRate: new(0.0), Trend: diagnose.KeepingUp, WatchedSeconds: 30}
 	g := &lag.Group{Type: s.kind}
 	for _, topic := range []string{"orders", "returns"} {
 		for i, input := range s.topics[topic] {
@@ -31,7 +33,7 @@ func (s situation) facts(t *testing.T) *plan.Facts {
 			r.Partitions = append(r.Partitions, diagnose.Flow{
 				Partition: diagnose.Partition{Topic: topic, Number: int32(i)}, InputRate: &input, ConsumeRate: &input, LagOffsets: new(max(3, s.backlog)),
 			})
-			g.Partitions = append(g.Partitions, lag.Partition{Topic: topic, Partition: int32(i), Owner: &lag.Owner{MemberID: fmt.Sprint(i % s.members)}})
+			g.Partitions = append(g.Partitions, lag.Partition{Topic: topic, Partition: int32(i), Committed: new(int64), Owner: &lag.Owner{MemberID: fmt.Sprint(i % s.members)}})
 		}
 	}
 	if s.backlog > 0 {
@@ -40,7 +42,10 @@ func (s situation) facts(t *testing.T) *plan.Facts {
 	if s.capacity > 0 {
 		r.MemberCapacity = &s.capacity
 	}
-	facts, err := plan.Gather(r, g, s.assignor)
+	if s.edit != nil {
+		s.edit(r, g)
+	}
+	facts, err := plan.Gather(r, g, s.assignor, s.events)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -90,6 +95,49 @@ func TestGrowthCompoundsAndSkewNeedsMorePartitions(t *testing.T) {
 	p := plan.Make(facts, plan.Assumptions{Growth: 2, Horizon: 2 * plan.Year})
 	if got := fmt.Sprint(*p.Future); got != "{6.3072e+07 4 560 12 [{orders 4 7 1} {returns 3 15 3}]}" || !strings.Contains(p.Notes[0], "keepup keys returns") {
 		t.Errorf("got %s, %q", got, p.Notes)
+	}
+}
+
+func TestWorkOfMembersThatLeftIsNoLowerBound(t *testing.T) {
+	left := situation{topics: orders(10, 10, 10, 10), members: 1, events: []diagnose.Event{{Kind: diagnose.MemberLeft}}}
+	facts := left.facts(t)
+	if p := plan.Make(facts, plan.Assumptions{}); p.MemberCapacity != nil || !strings.Contains(p.Notes[0], "just rebalanced") {
+		t.Errorf("got %+v", p)
+	}
+	facts.AddPast(&plan.Series{StepSeconds: 10, InputRate: column(40, 40, 40, 40, 40, 40), ConsumeRate: column(40, 40, 40, 30, 20, 10), Members: column(4, 4, 1, 1, 1, 1)})
+	if *facts.MemberCapacity != 10 {
+		t.Errorf("a member does at least %v", *facts.MemberCapacity)
+	}
+	left.events[0].Time = left.events[0].Time.Add(-time.Hour)
+	if got := left.facts(t).MemberCapacity; text(got) != "40" {
+		t.Errorf("an hour later, a member does at least %v", text(got))
+	}
+}
+
+func TestFewRecordsDoNotDecideTheSkewOfThePeak(t *testing.T) {
+	for first, want := range map[float64]string{0.07: "2", 2: "-"} {
+		facts := situation{topics: orders(first, 0, 0, 0), members: 1, capacity: 60}.facts(t)
+		facts.PeakInputRate = 100
+		if p := plan.Make(facts, plan.Assumptions{}); text(p.MembersForPeak) != want || strings.Contains(p.Notes[0], "taken to be even") != (want == "2") {
+			t.Errorf("at %v a second: %s members, %q", first, text(p.MembersForPeak), p.Notes)
+		}
+	}
+}
+
+func TestRoundedRatesStillShareOutTheWholePeak(t *testing.T) {
+	facts := situation{topics: orders(0.01, 0.01), members: 1, capacity: 60, edit: func(r *diagnose.Report, _ *lag.Group) { *r.InputRate = 0.03 }}.facts(t)
+	facts.PeakInputRate = 90
+	if p := plan.Make(facts, plan.Assumptions{}); p.Options[0].PeakLoad != 1.5 {
+		t.Errorf("got %+v", p.Options)
+	}
+}
+
+func TestBacklogWithoutACommitIsAnUpperBound(t *testing.T) {
+	s := situation{topics: orders(5, 5), backlog: 700, members: 1, edit: func(_ *diagnose.Report, g *lag.Group) {
+		g.Partitions[0].UnfinishedOffsets, g.Partitions[1].Committed = new(int64(50)), nil
+	}}
+	if p := plan.Make(s.facts(t), plan.Assumptions{}); p.BacklogOffsets != 750 || !p.OnLibrary() || !strings.Contains(p.Notes[0], "upper bound: it counts 700 offsets") {
+		t.Errorf("got %+v", p)
 	}
 }
 
