@@ -4,6 +4,7 @@
 package checklist
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -58,6 +59,8 @@ type Topic struct {
 	// DeadLetters are those of its dead-letter topics that exist. If there are none, Hidden says why some may.
 	DeadLetters []Settings
 	Hidden      error
+	// Missing is one that was named, and does not exist.
+	Missing string
 	// HoldsDeadLetters says that it is one itself.
 	HoldsDeadLetters bool
 }
@@ -115,7 +118,7 @@ func Run(e *Evidence, skip []string) []Line {
 				add(c.ofTopic(e, &e.Topics[i]), e.Topics[i].Name)
 			}
 			if e.Group.Reason != "" || len(e.Topics) == 0 {
-				add(say(CannotTell, "Some of the group's topics are not known: %s.", e.Group.Reason).fix("Run keepup access."), "")
+				add(say(CannotTell, "Some of the group's topics are not known: %s.", cmp.Or(e.Group.Reason, "it has no commits and no assignment")).fix("Run keepup access."), "")
 			}
 		}
 	}

@@ -74,6 +74,16 @@ func stopped(e *evidence) { e.Group.Detail, e.Group.State = &lag.GroupDetail{}, 
 
 func skewed(e *evidence) { e.Topics[0].Keys.Verdict = keys.DominantKey }
 
+func split(e *evidence) {
+	e.Topics[0].Keys.SplitKeys, e.Topics[0].Keys.Warnings = 1, []string{"Order is broken already"}
+}
+
+func oneOwnsAll(e *evidence) {
+	for i := range e.Group.Partitions {
+		e.Group.Partitions[i].Owner = &e.Group.Detail.Members[0]
+	}
+}
+
 func noted(age time.Duration) edit {
 	return func(e *evidence) {
 		for _, p := range e.Group.Partitions {
@@ -93,7 +103,12 @@ func TestEachLine(t *testing.T) {
 		{"key_skew fail", "over the limit", []edit{skewed, lagging(301)}},
 		{"key_skew cannot_tell", "denied", []edit{func(e *evidence) { e.Topics[0].Keys, e.Topics[0].KeysErr = nil, denied }}},
 		{"key_skew cannot_tell", "real traffic", []edit{func(e *evidence) { e.Topics[0].Keys.Verdict = keys.TooLittleTraffic }}},
+		{"key_skew fail", "over the limit", []edit{skewed, lagging(301), split}},
+		{"key_skew warn", "broken already", []edit{split}},
+		{"key_skew cannot_tell", "Compaction", []edit{source(kept("orders", 1, "cleanup.policy=compact")), func(e *evidence) { e.Topics[0].Keys.Sample.Offsets = 9000 }}},
 
+		{"members warn", "standbys", []edit{oneOwnsAll}},
+		{"members warn", "spreads all topics", []edit{oneOwnsAll, assignor("range")}},
 		{"members pass", "room for 2 more", nil},
 		{"members warn", "no members", []edit{stopped}},
 		{"members fail", "waited 1h", []edit{stopped, lagging(3600)}},
@@ -108,6 +123,9 @@ func TestEachLine(t *testing.T) {
 		{"rebalancing warn", "lists the range", []edit{stopped, config("partition.assignment.strategy=a.CooperativeStickyAssignor, a.RangeAssignor")}},
 		{"rebalancing warn", "will refuse it", []edit{stopped, config(spring, "spring.kafka.properties.partition.assignment.strategy=cooperative-sticky")}},
 		{"rebalancing pass", "group.protocol=consumer", []edit{stopped, config("group.protocol=CONSUMER")}},
+		{"rebalancing fail", "Remove session.timeout.ms", []edit{config("group.protocol=consumer", "session.timeout.ms=9000")}},
+		{"rebalancing fail", "Remove partition.assignment", []edit{stopped, config("group.protocol=consumer", "partition.assignment.strategy=range")}},
+		{"rebalancing warn", "first deploy with both", []edit{assignor("roundrobin"), config(java)}},
 		{"rebalancing cannot_tell", "only while", []edit{stopped}},
 		{"rebalancing cannot_tell", "ours", []edit{assignor("ours")}},
 
@@ -116,6 +134,8 @@ func TestEachLine(t *testing.T) {
 		{"static_membership cannot_tell", "each gets its own", []edit{stopped, config("group.instance.id=a")}},
 
 		{"commit_mode cannot_tell", "--consumer-config", nil},
+		{"commit_mode pass", "Streams", []edit{assignor("stream"), config(java)}},
+		{"poll_interval fail", "1,000 (the default)", []edit{assignor("stream"), config(anyClient), takes(300 * time.Millisecond)}},
 		{"commit_mode pass", "library", []edit{noted(time.Second)}},
 		{"commit_mode cannot_tell", "", []edit{noted(time.Hour)}},
 		{"commit_mode warn", "enable.auto.commit=false", []edit{config(java)}},
@@ -154,6 +174,7 @@ func TestEachLine(t *testing.T) {
 		{"retention fail", "retention.ms=1382400000", []edit{lagging(4 * 86400)}},
 		{"retention warn", "overnight", []edit{source(kept("orders", 2))}},
 		{"retention fail", "by retention.bytes", []edit{source(kept("orders", 168, "retention.bytes=100000"))}},
+		{"retention cannot_tell", "not seen", []edit{source(kept("orders", 168, "retention.bytes=100000")), func(e *evidence) { *e.Topics[0].Keys.Sample.WindowSeconds = 2 }}},
 		{"retention fail", "deleted 7 offsets", []edit{func(e *evidence) { e.Group.Partitions[1].LostOffsets = new(int64(7)) }}},
 		{"retention cannot_tell", "not known", []edit{func(e *evidence) { e.Group.Partitions[1].LagSeconds = nil }}},
 		{"retention cannot_tell", "do not give", []edit{source(checklist.Settings{})}},

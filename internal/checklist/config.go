@@ -15,10 +15,14 @@ import (
 // The defaults. Only Java polls in batches.
 const (
 	defaultPollRecords  = 500
+	streamsPollRecords  = 1000
 	defaultPollInterval = 300_000
 )
 
 const giveConfig = "Give the consumer's config file with --consumer-config."
+
+// classicOnly are the settings that Java and librdkafka refuse under the consumer protocol.
+var classicOnly = []string{consumerconfig.Assignors, consumerconfig.SessionTimeout, consumerconfig.Heartbeat}
 
 var javaClientID = regexp.MustCompile(`^consumer-.+-\d+$`)
 
@@ -104,6 +108,11 @@ func (e *Evidence) configuredRebalancing(client consumerconfig.Client) Line {
 		return line
 	}
 	if strings.EqualFold(e.Config.Settings[consumerconfig.Protocol].Value, lag.Consumer) {
+		for _, name := range classicOnly {
+			if s, given := e.Config.Settings[name]; given {
+				return say(Fail, "The config sets %s beside group.protocol=consumer, so the client will refuse to start.", s.Key).fix("Remove %s.", s.Key)
+			}
+		}
 		return say(Pass, "The config sets group.protocol=consumer, which pauses only the partitions that move.")
 	}
 	eager := func(why string) Line {
@@ -135,6 +144,8 @@ func (e *Evidence) commitMode() Line {
 	switch {
 	case e.onLibrary():
 		return say(Pass, "It is on Keepup's library, which commits only finished work.")
+	case e.onStreams():
+		return say(Pass, "It is on Kafka Streams, which commits only what its topology has processed.")
 	case e.Config == nil:
 		return say(CannotTell, "Whether it commits before or after the work cannot be seen from the brokers.").fix(giveConfig)
 	}
@@ -177,7 +188,9 @@ func (e *Evidence) pollInterval() Line {
 
 func (e *Evidence) pollFits(client consumerconfig.Client) Line {
 	records, batch := e.number(consumerconfig.PollRecords, defaultPollRecords)
-	if client == consumerconfig.Librdkafka {
+	if e.onStreams() {
+		records, batch = e.number(consumerconfig.PollRecords, streamsPollRecords)
+	} else if client == consumerconfig.Librdkafka {
 		records, batch = 1, "One record a poll"
 	}
 	millis, interval := e.number(consumerconfig.PollInterval, defaultPollInterval)

@@ -30,6 +30,8 @@ func (e *Evidence) onLibrary() (noted bool) {
 	return noted
 }
 
+func (e *Evidence) onStreams() bool { return e.Group.Type == lag.Streams || e.assignor() == "stream" }
+
 // roster is empty too when the group could not be described.
 func (e *Evidence) roster() []lag.Owner {
 	if e.Group.Detail == nil {
@@ -60,6 +62,8 @@ func (e *Evidence) members() Line {
 		return say(Warn, "%s, so at least %d sit idle.", counts, members-len(partitions)).fix("Run at most %s, or add partitions.", show.Count(len(partitions), "member"))
 	case e.Group.State != "Stable" || e.Group.Reason != "":
 		return say(CannotTell, "%s, but the group is %s and who owns what is not known.", counts, e.Group.State).fix("Check again once it has settled.")
+	case len(owned) < members && (e.assignor() != "range" || e.Group.Type != lag.Classic):
+		return say(Warn, "%s, and %d own none.", counts, members-len(owned)).fix("Run no more members for a topic than it has partitions, unless they are standbys.")
 	case len(owned) < members:
 		return say(Warn, "%s, and %d own none.", counts, members-len(owned)).fix("%s", e.cooperativeFix()+" It also spreads all topics evenly.")
 	case members == len(partitions):
@@ -71,12 +75,12 @@ func (e *Evidence) members() Line {
 
 func (e *Evidence) rebalancing() Line {
 	live := e.liveRebalancing()
-	if e.Config == nil || e.onLibrary() || e.Group.Type == lag.Streams || e.Group.Type == lag.Share || e.assignor() == "stream" {
+	if e.Config == nil || e.onLibrary() || e.onStreams() || e.Group.Type == lag.Share {
 		return live
 	}
 	configured := e.underEachClient(e.configuredRebalancing)
 	switch {
-	case live.Status == CannotTell:
+	case live.Status == CannotTell || configured.Status == Fail:
 		return configured
 	case configured.Status == Warn && live.Status == Pass:
 		configured.Evidence += " The running members are not."
@@ -114,13 +118,16 @@ func (e *Evidence) cooperativeFix() string {
 	}
 	const java = "org.apache.kafka.clients.consumer.CooperativeStickyAssignor"
 	assignors := e.spell(consumerconfig.Assignors)
-	switch modern := ", or from Kafka 4.0 " + e.spell(consumerconfig.Protocol) + "=consumer."; e.client() {
+	modern := " Or, from Kafka 4.0, set " + e.spell(consumerconfig.Protocol) + "=consumer and none of " + strings.Join(classicOnly, ", ") + "."
+	// A member that shares no assignor with the running ones is refused.
+	const twoDeploys = " If the members name an assignor now, first deploy with both listed."
+	switch e.client() {
 	case consumerconfig.Librdkafka:
-		return "Set " + assignors + "=cooperative-sticky" + modern + " Stop all members for the first: librdkafka cannot mix it with an eager assignor."
+		return "Set " + assignors + "=cooperative-sticky, with all members stopped: librdkafka cannot mix it with an eager assignor." + modern
 	case "":
-		return "Set " + assignors + " to " + java + " in Java or cooperative-sticky in librdkafka" + modern
+		return "Set " + assignors + " to cooperative-sticky in librdkafka, with all members stopped, or to " + java + " in Java." + twoDeploys + modern
 	default:
-		return "Set " + assignors + "=" + java + modern
+		return "Set " + assignors + "=" + java + "." + twoDeploys + modern
 	}
 }
 

@@ -35,11 +35,22 @@ func (e *Evidence) keySkew(t *Topic) Line {
 		return say(CannotTell, "It could not be sampled: %v.", t.KeysErr).fix("Run %s", look)
 	}
 	r := t.Keys
+	if r.SplitKeys == 0 {
+		return e.balance(t, look)
+	}
+	split := say(Warn, "%s", r.Warnings[0]).fix("Give every producer the same partitioner and count of partitions: keepup keys %s", show.Operand(t.Name))
+	return graver(split, e.balance(t, look))
+}
+
+func (e *Evidence) balance(t *Topic, look string) Line {
+	r := t.Keys
 	switch {
-	case r.SplitKeys > 0:
-		return say(Warn, "%s", r.Warnings[0]).fix("Give every producer the same partitioner: keepup keys %s", show.Operand(t.Name))
-	case r.Verdict == keys.TooLittleTraffic || r.Verdict == keys.Unknown:
+	case r.Verdict == keys.Unknown:
+		return say(CannotTell, "%s", r.Summary).fix("Run %s", look)
+	case r.Verdict == keys.TooLittleTraffic:
 		return say(CannotTell, "%s", r.Summary).fix("Check again under real traffic.")
+	case r.Verdict == keys.Even && r.Sample.Sparse() && t.has("compact"):
+		return say(CannotTell, "Compaction has removed most of the records, and with them the sign of a heavy key.").fix("Check again under real traffic.")
 	case r.Verdict == keys.Even:
 		return say(Pass, "%s", r.Summary)
 	}
@@ -102,6 +113,9 @@ func (e *Evidence) deadLetterTopic(t *Topic) Line {
 	advised := retentionSetting(14 * day)
 	if t.isKnown() {
 		advised = retentionSetting(max(14*day, 2*t.keepsSeconds()))
+	}
+	if t.Missing != "" {
+		return say(Fail, "The dead-letter topic %s does not exist.", t.Missing).fix("Create it with %s, or mend the name.", advised)
 	}
 	if len(t.DeadLetters) == 0 && t.Hidden != nil {
 		return say(CannotTell, "No dead-letter topic is visible: %v.", t.Hidden).fix("Run keepup access.")
@@ -179,7 +193,8 @@ func (e *Evidence) retention(t *Topic) Line {
 }
 
 func (t *Topic) busiestByteRate() (perSecond float64, known bool) {
-	if t.Keys == nil || t.Keys.Sample.WindowSeconds == nil || len(t.Keys.Sample.Unread) > 0 {
+	const leastSeconds = 60 // less may be one burst
+	if t.Keys == nil || t.Keys.Sample.WindowSeconds == nil || *t.Keys.Sample.WindowSeconds < leastSeconds || len(t.Keys.Sample.Unread) > 0 {
 		return 0, false
 	}
 	for _, p := range t.Keys.Partitions {

@@ -42,6 +42,7 @@ func TestCheckGatesADeploy(t *testing.T) {
 	keepup(t, kafka, "check", "misspelt").expect(2, "no such group")
 
 	kafka.CreateTopic(topic+".DLT", 1, "retention.ms=-1")
+	keepup(t, kafka, "check", group, "--dead-letter-topic", topic+".DLT,misspelt").expect(1, "topic misspelt does not exist")
 	const file = "../consumerconfig/testdata/java.properties"
 	keepup(t, kafka, "check", group, "--consumer-config", file, "--record-time", "1s").expect(1, `fail +poll_interval`, "max.poll.records=30", "names another group")
 	keepup(t, kafka, "check", group, "--consumer-config", "missing.yml").expect(2, "--consumer-config: .*missing.yml")

@@ -29,7 +29,32 @@ type Options struct {
 type document map[string]string
 
 // Read takes a file that ends in .yml, .yaml or .json for YAML, and any other for properties.
+// With one of Spring Boot's application files, it reads the others beside it.
 func Read(path string, options Options) (*Config, error) {
+	sources, profiles, err := sourcesOf(path, options.Profiles)
+	if err != nil {
+		return nil, err
+	}
+	var all []document
+	for _, s := range sources {
+		documents, err := readDocuments(s.path)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range documents {
+			if all = append(all, d); s.profile != "" {
+				d[onlyFor] = s.profile
+			}
+		}
+	}
+	config, err := resolve(all, Options{options.Client, profiles})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+func readDocuments(path string) ([]document, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -43,27 +68,31 @@ func Read(path string, options Options) (*Config, error) {
 		return nil, fmt.Errorf("%s is larger than the limit of %d KiB: check that it is the right file", path, maxFileKiB)
 	}
 	extension := strings.ToLower(filepath.Ext(path))
-	config, err := Parse(string(data), extension == ".yml" || extension == ".yaml" || extension == ".json", options)
+	documents, err := split(string(data), extension == ".yml" || extension == ".yaml" || extension == ".json")
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return config, nil
+	return documents, nil
 }
 
-// Parse is Read for a file's text.
+// Parse is Read for one file's text.
 func Parse(text string, isYAML bool, options Options) (*Config, error) {
-	if strings.Contains(text, "\x00") {
-		return nil, errors.New("it is not text: save it as UTF-8")
-	}
-	split := propertiesDocuments
-	if isYAML {
-		split = yamlDocuments
-	}
-	documents, err := split(text)
+	documents, err := split(text, isYAML)
 	if err != nil {
 		return nil, err
 	}
 	return resolve(documents, options)
+}
+
+func split(text string, isYAML bool) ([]document, error) {
+	switch {
+	case strings.Contains(text, "\x00"):
+		return nil, errors.New("it is not text: save it as UTF-8")
+	case isYAML:
+		return yamlDocuments(text)
+	default:
+		return propertiesDocuments(text)
+	}
 }
 
 // springSeparator parts the documents of a properties file.

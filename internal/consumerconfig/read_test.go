@@ -80,6 +80,9 @@ func TestWhatAFileSays(t *testing.T) {
 		{profiles, "", "spring max.poll.records=?"},
 		{profiles, "prod", "spring max.poll.records=9"},
 		{profiles, "dev", "spring max.poll.records=5"},
+		{profiles + "#---\nspring.profiles=dev\nspring.kafka.consumer.max-poll-records=5", "", "spring max.poll.records=?"},
+		{"spring.profiles.group.live=db, prod\n" + profiles, "live", "spring max.poll.records=9"},
+		{"spring.config.activate.on-cloud-platform=kubernetes\nspring.kafka.consumer.max-poll-records=5", "prod", "spring max.poll.records=?"},
 		{"max.poll.records=100 # hunter2", "", "error: max.poll.records must be a whole number above zero, with no quotes or comment after it"},
 		{`enable.auto.commit="hunter2"`, "", "error: enable.auto.commit must be true or false"},
 		{"spring:\n  kafka:\n    consumer:\n      max-poll-records: 5", "", "error: it has no Kafka consumer settings"},
@@ -90,6 +93,31 @@ func TestWhatAFileSays(t *testing.T) {
 		if got != c.want && !refused || strings.Contains(got, "hunter2") {
 			t.Errorf("%q: got %q", c.text, got)
 		}
+	}
+}
+
+func TestSpringProfilesInFilesOfTheirOwn(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"application.yml":             "spring.kafka.consumer: {max-poll-records: 5, enable-auto-commit: false}",
+		"application-prod.properties": "spring.kafka.consumer.max-poll-records=9",
+		"application-prod.yml":        "spring.kafka.consumer.max-poll-records: 8",
+		"application-eu.yml":          "spring.kafka.consumer.max-poll-records: 7",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for given, want := range map[string]string{
+		"application.yml": "?", "application.yml dev": "5", "application.yml prod": "9", "application.yml prod eu": "7", "application-eu.yml": "7",
+	} {
+		words := strings.Fields(given)
+		if got := brief(consumerconfig.Read(filepath.Join(dir, words[0]), consumerconfig.Options{Profiles: words[1:]})); got != "spring enable.auto.commit=false max.poll.records="+want {
+			t.Errorf("%s: got %s", given, got)
+		}
+	}
+	if _, err := consumerconfig.Read(filepath.Join(dir, "application-prd.yml"), consumerconfig.Options{}); err == nil {
+		t.Error("a file that is missing was read")
 	}
 }
 

@@ -21,14 +21,16 @@ const (
 
 // The settings that are read, by their names in Kafka.
 const (
-	GroupID      = "group.id"
-	InstanceID   = "group.instance.id"
-	Protocol     = "group.protocol"
-	Assignors    = "partition.assignment.strategy"
-	AutoCommit   = "enable.auto.commit"
-	AutoStore    = "enable.auto.offset.store"
-	PollRecords  = "max.poll.records"
-	PollInterval = "max.poll.interval.ms"
+	GroupID        = "group.id"
+	InstanceID     = "group.instance.id"
+	Protocol       = "group.protocol"
+	Assignors      = "partition.assignment.strategy"
+	AutoCommit     = "enable.auto.commit"
+	AutoStore      = "enable.auto.offset.store"
+	PollRecords    = "max.poll.records"
+	PollInterval   = "max.poll.interval.ms"
+	SessionTimeout = "session.timeout.ms"
+	Heartbeat      = "heartbeat.interval.ms"
 )
 
 // Config is what a file says.
@@ -53,9 +55,11 @@ type Setting struct {
 var letters = strings.NewReplacer("-", "", "_", "", ".[", ".", "[", ".", "]", "")
 
 var (
-	names = []string{GroupID, InstanceID, Protocol, Assignors, AutoCommit, AutoStore, PollRecords, PollInterval}
+	names = []string{GroupID, InstanceID, Protocol, Assignors, AutoCommit, AutoStore, PollRecords, PollInterval, SessionTimeout, Heartbeat}
 	// springTyped are Spring Boot's own names, under spring.kafka.consumer.
-	springTyped = map[string]string{"groupid": GroupID, "enableautocommit": AutoCommit, "maxpollrecords": PollRecords, "maxpollinterval": PollInterval}
+	springTyped = map[string]string{
+		"groupid": GroupID, "enableautocommit": AutoCommit, "maxpollrecords": PollRecords, "maxpollinterval": PollInterval, "heartbeatinterval": Heartbeat,
+	}
 
 	ofLibrdkafka = regexp.MustCompile(`(^|\.)(enable\.(auto\.offset\.store|partition\.eof)|sasl\.(mechanisms|username|password)|ssl\.(ca|key|certificate)\.location|` +
 		`queued\.m\w+\.\S+|fetch\.(wait\.max\.ms|message\.max\.bytes)|metadata\.broker\.list|statistics\.interval\.ms)$`)
@@ -89,9 +93,10 @@ func settingOf(key string) (name string, precedence int) {
 
 func resolve(documents []document, options Options) (*Config, error) {
 	c, recognised := &Config{Client: options.Client, Settings: map[string]Setting{}}, false
-	seen, unchosen := map[Client]bool{}, map[string]Setting{}
+	seen, unchosen := map[Client]bool{}, map[string][]Setting{}
+	profiles := withIncluded(options.Profiles, documents)
 	for _, d := range documents {
-		applies, certain := d.isActive(options.Profiles)
+		applies, certain := d.isActive(profiles)
 		given := map[string]Setting{}
 		for _, key := range slices.Sorted(maps.Keys(d)) {
 			loose := relaxed(key)
@@ -106,15 +111,19 @@ func resolve(documents []document, options Options) (*Config, error) {
 		}
 		for name, s := range given {
 			if !certain {
-				unchosen[name] = s
+				unchosen[name] = append(unchosen[name], s)
 			} else if applies && s.precedence >= c.Settings[name].precedence {
 				c.Settings[name] = s
 			}
 		}
 	}
-	for name, s := range unchosen {
-		if s.Value != c.Settings[name].Value || s.Doubt != "" {
-			c.Settings[name] = Setting{Key: s.Key, Doubt: "it depends on the Spring profile: name the active ones with --profile"}
+	for name, candidates := range unchosen {
+		if i := slices.IndexFunc(candidates, func(s Setting) bool { return s.Value != c.Settings[name].Value || s.Doubt != "" }); i >= 0 {
+			doubt := "it depends on the Spring profile: name the active ones with --profile"
+			if len(profiles) > 0 {
+				doubt = "it depends on a profile expression or a cloud platform: give a file with only the settings that apply"
+			}
+			c.Settings[name] = Setting{Key: candidates[i].Key, Doubt: doubt}
 		}
 	}
 	if c.Client == "" {
@@ -142,20 +151,6 @@ func (s Setting) merge(other Setting) Setting {
 		s.Value, s.Doubt = "", fmt.Sprintf("%.100s differs from it: give a file with one consumer's settings", other.Key)
 	}
 	return s
-}
-
-// isActive is not certain of a document for some profile while none has been named, nor of an expression.
-func (d document) isActive(profiles []string) (applies, certain bool) {
-	for key, value := range d {
-		if loose := relaxed(key); loose == "spring.config.activate.onprofile" || loose == "spring.profiles" {
-			applies = slices.ContainsFunc(strings.Split(value, ","), func(wanted string) bool {
-				name, negated := strings.CutPrefix(strings.TrimSpace(wanted), "!")
-				return slices.Contains(profiles, name) != negated
-			})
-			return applies, len(profiles) > 0 && !strings.ContainsAny(value, "&|(")
-		}
-	}
-	return true, true
 }
 
 func clientOf(seen map[Client]bool) Client {
