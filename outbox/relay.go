@@ -21,8 +21,8 @@ type Relay struct {
 // NewRelay checks the config and returns a relay. It makes no connection.
 func NewRelay[Tx any](box *Outbox[Tx], config RelayConfig) (*Relay, error) {
 	config, err := config.withDefaults()
-	if box == nil {
-		err = errors.Join(err, errors.New("the outbox is nil: make one with New"))
+	if box == nil || box.db == nil {
+		err = errors.Join(err, errors.New("the outbox is nil or a zero value: make one with New"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("outbox: invalid relay config: %w", err)
@@ -36,7 +36,7 @@ const stopGrace = 5 * time.Second
 var errBadClient = errors.New("invalid Client options")
 
 // Run relays until ctx is cancelled. It then finishes the rows in flight, hands over the lease and
-// returns nil. It logs and rides out every outage of Kafka or the database, and returns an
+// returns nil. It logs and rides out every outage of Kafka or the database. It logs and returns an
 // error only if the tables are missing or of another version, or Client is unusable.
 func (r *Relay) Run(ctx context.Context) error {
 	host, _ := os.Hostname() // only to help whoever reads the lease
@@ -44,6 +44,8 @@ func (r *Relay) Run(ctx context.Context) error {
 		wait := min(r.config.Lease/10, time.Second)
 		switch err := r.lead(ctx, fmt.Sprintf("%s/%d/%s", host, os.Getpid(), rand.Text())); {
 		case errors.Is(err, sqlbox.ErrSchema), errors.Is(err, errBadClient):
+			// Run is often a goroutine whose result nobody reads.
+			r.config.Logger.Error("the outbox relay has stopped, and sends nothing until it is run again", "error", err)
 			return failed("relay", err)
 		case err != nil && ctx.Err() == nil:
 			r.config.Logger.Error("the outbox relay cannot send, and will try again", "error", tables.Explain(err))

@@ -42,12 +42,13 @@ func (o *Outbox[Tx]) Status(ctx context.Context) (Status, error) {
 
 // Refusal is a row that is set aside. The later rows of its topic and key wait behind it.
 type Refusal struct {
-	ID     string
+	ID     string // for Release or Discard
 	Topic  string
 	Key    []byte
 	Reason string
-	// Retried: the topic is missing or not permitted, and the relay tries again by itself. Any other row waits for Release or Discard.
-	Retried bool
+	// WillRetry is set when the topic is missing or not permitted: the relay tries again by itself.
+	// Any other row waits for Release or Discard.
+	WillRetry bool
 }
 
 const listRefused = `SELECT id, topic, key, key IS NULL, reason, retry FROM keepup_outbox_held WHERE reason IS NOT NULL ORDER BY seq LIMIT 1000`
@@ -58,7 +59,7 @@ func (o *Outbox[Tx]) Refused(ctx context.Context) ([]Refusal, error) {
 	err := o.db.Pool.Query(ctx, func(row sqlbox.Row) error {
 		var r Refusal
 		var nullKey bool
-		err := row.Scan(&r.ID, &r.Topic, &r.Key, &nullKey, &r.Reason, &r.Retried)
+		err := row.Scan(&r.ID, &r.Topic, &r.Key, &nullKey, &r.Reason, &r.WillRetry)
 		r.Key = sqlbox.Scanned(r.Key, nullKey)
 		refusals = append(refusals, r)
 		return err

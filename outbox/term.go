@@ -102,7 +102,7 @@ func (t *term) report(b *batch) {
 		if !logged[r.record.Topic] {
 			logged[r.record.Topic] = true
 			t.config.Logger.Error("an outbox row is set aside and holds back its key; keepup_outbox_held lists them all",
-				"id", r.id, "topic", r.record.Topic, "reason", r.reason, "retried", r.retry)
+				"id", r.id, "topic", r.record.Topic, "reason", r.reason, "will_retry", r.retry)
 		}
 		if t.config.OnRefused != nil {
 			t.config.OnRefused(Refusal{r.id, r.record.Topic, r.record.Key, r.reason, r.retry})

@@ -37,7 +37,7 @@ func refusalContract[Tx any]() map[string]func(*world[Tx]) {
 			stop()
 			refusal := <-reports
 			equal(w.t, "listed", must(w.box.Refused(ctx)), []outbox.Refusal{refusal})
-			equal(w.t, "reported", []any{refusal.Topic, string(refusal.Key), refusal.Retried, strings.Contains(refusal.Reason, "MESSAGE_TOO_LARGE")},
+			equal(w.t, "reported", []any{refusal.Topic, string(refusal.Key), refusal.WillRetry, strings.Contains(refusal.Reason, "MESSAGE_TOO_LARGE")},
 				[]any{topic, "bad", false, true})
 
 			w.relay(kafka, outbox.RelayConfig{Lease: time.Second}) // the hold outlives the relay that made it
@@ -80,7 +80,7 @@ func refusalContract[Tx any]() map[string]func(*world[Tx]) {
 			w.relay(kafka, outbox.RelayConfig{Lease: time.Second})
 			awaitRecords(w.t, kafka, topic, 1)
 			testbed.Eventually(w.t, func() error {
-				return differs("retried", slices.ContainsFunc(must(w.box.Refused(w.t.Context())), func(r outbox.Refusal) bool { return r.Retried }), true)
+				return differs("retried", slices.ContainsFunc(must(w.box.Refused(w.t.Context())), func(r outbox.Refusal) bool { return r.WillRetry }), true)
 			})
 			kafka.CreateTopic(missing, 2)
 			w.awaitDrained(0, 0)

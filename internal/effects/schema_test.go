@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"strings"
 	"sync"
@@ -42,7 +43,8 @@ func schemaContract[Tx any]() map[string]func(*world[Tx]) {
 
 		"missing or newer tables are named with the fix": func(w *world[Tx]) {
 			ctx, empty := w.t.Context(), w.at(w.create(w.t))
-			config := outbox.RelayConfig{Brokers: testbed.Fake(w.t).Brokers}
+			var log strings.Builder
+			config := outbox.RelayConfig{Brokers: testbed.Fake(w.t).Brokers, Logger: slog.New(slog.NewTextHandler(&log, nil))}
 			w.exec("UPDATE keepup_versions SET version = 99")
 			for want, errs := range map[string][]error{
 				"call Migrate": {
@@ -55,6 +57,7 @@ func schemaContract[Tx any]() map[string]func(*world[Tx]) {
 				for _, err := range errs {
 					says(w.t, err, want)
 				}
+				equal(w.t, "a relay that ends logs "+want, strings.Contains(log.String(), want), true)
 			}
 		},
 
