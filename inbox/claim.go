@@ -23,9 +23,13 @@ var errEmptyID = keepup.Permanent(errors.New("inbox: the id is empty, which woul
 // holds the same id, Claim waits to see whether that one commits.
 //
 // A database error comes marked keepup.Unavailable, and an empty id keepup.Permanent.
+// A context or a transaction that has already ended gives a plain error.
 func (in *Inbox[Tx]) Claim(ctx context.Context, tx Tx, id string) (isNew bool, err error) {
 	if id == "" {
 		return false, errEmptyID
+	}
+	if err := sqlbox.InTime(ctx, "inbox: claim"); err != nil {
+		return false, err
 	}
 	added, err := in.db.In(tx).Exec(ctx, in.claimOne, in.config.Group, storable(id))
 	return added == 1, failed("claim", err)
@@ -38,6 +42,9 @@ func (in *Inbox[Tx]) ClaimAll(ctx context.Context, tx Tx, ids []string) (isNew [
 	}
 	if slices.Contains(ids, "") {
 		return nil, errEmptyID
+	}
+	if err := sqlbox.InTime(ctx, "inbox: claim"); err != nil {
+		return nil, err
 	}
 	stored, first := make([]string, len(ids)), make(map[string]int, len(ids))
 	for i, id := range slices.Backward(ids) {

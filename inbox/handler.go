@@ -84,17 +84,18 @@ func Batch[T, Tx any](
 // wholeBatch takes a BatchError apart. Passed on, it would acknowledge records whose effects were rolled back.
 // The consumer does not look for one inside joined errors, and finds their verdicts all the same.
 func wholeBatch(err error) error {
-	some, partial := err.(keepup.BatchError) //nolint:errorlint // a wrapped one may carry a verdict of its own
+	some, partial := errors.AsType[keepup.BatchError](err)
 	if !partial {
-		if _, wrapped := errors.AsType[keepup.BatchError](err); wrapped {
-			return errors.Join(err)
-		}
 		return err
 	}
+	var first error
 	for _, i := range slices.Sorted(maps.Keys(some)) {
-		if some[i] != nil {
-			return errors.Join(some[i])
+		if first = some[i]; first != nil {
+			break
 		}
 	}
-	return nil
+	if _, bare := err.(keepup.BatchError); bare { //nolint:errorlint // a wrapper may carry a verdict of its own, which comes first
+		return errors.Join(first)
+	}
+	return errors.Join(err, first)
 }

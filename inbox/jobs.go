@@ -2,6 +2,7 @@ package inbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -72,6 +73,12 @@ func (in *Inbox[Tx]) TakeJob(ctx context.Context, lease time.Duration) (*Job, er
 // FinishJob deletes a job in your transaction. It reports false if another worker has finished it,
 // as one may after the lease. Store the job's result in the same transaction only on true.
 func (in *Inbox[Tx]) FinishJob(ctx context.Context, tx Tx, job *Job) (bool, error) {
+	if job == nil {
+		return false, errors.New("inbox: the job is nil: TakeJob returns nil when none is due")
+	}
+	if err := sqlbox.InTime(ctx, "inbox: finish a job"); err != nil {
+		return false, err
+	}
 	deleted, err := in.db.In(tx).Exec(ctx, in.db.Dialect.SQL(finishJob), job.seq, job.ID)
 	return deleted == 1, failed("finish a job", err)
 }

@@ -29,12 +29,16 @@ const addRows = `INSERT INTO keepup_outbox (id, topic, key, value, headers)`
 // between transactions that do not overlap. To order those that might, lock the key's own row first.
 //
 // For use in a handler, a bad record's error comes marked keepup.Permanent, and the database's keepup.Unavailable.
+// A context or a transaction that has already ended gives a plain error.
 func (o *Outbox[Tx]) Add(ctx context.Context, tx Tx, records ...Record) error {
 	// Ids that rise with time keep an inbox's index compact.
 	return o.add(ctx, tx, records, func(int) uuid.UUID { return uuid.Must(uuid.NewV7()) })
 }
 
 func (o *Outbox[Tx]) add(ctx context.Context, tx Tx, records []Record, id func(index int) uuid.UUID) error {
+	if err := sqlbox.InTime(ctx, "outbox: add"); err != nil {
+		return err
+	}
 	rows := make([][]any, len(records))
 	for i, r := range records {
 		if err := checkTopic(r.Topic); err != nil {

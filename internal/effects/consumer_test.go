@@ -2,6 +2,7 @@ package effects_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -65,6 +66,44 @@ func consumerContract[Tx any]() map[string]func(*world[Tx]) {
 			equal(w.t, "no database", w.outcome(bad).Outcome, keepup.OutcomeUnavailable)
 		},
 
+		"a handler that spends its time or its transaction fails, and pauses nothing": func(w *world[Tx]) {
+			late, cancel := context.WithDeadline(w.t.Context(), time.Time{})
+			defer cancel()
+			open, ended := w.begin(), w.begin()
+			check(w.t, w.driver.Rollback(w.t.Context(), ended))
+			ours := func(ctx context.Context, tx Tx) []error {
+				return []error{
+					w.box.Add(ctx, tx, record("orders", "k", "v")), errorOf(w.in.Claim(ctx, tx, "a")),
+					errorOf(w.in.ClaimAll(ctx, tx, []string{"a"})), errorOf(w.in.FinishJob(ctx, tx, new(inbox.Job))),
+				}
+			}
+			errs := slices.Concat(ours(late, open), ours(w.t.Context(), ended))
+			if w.driver.Dialect.Remote { // there, a statement that fails spoils the transaction
+				spoiled := w.begin()
+				says(w.t, errorOf(w.driver.In(spoiled).Exec(w.t.Context(), "SELECT 1/0")), "division")
+				errs = append(errs, ours(w.t.Context(), spoiled)...)
+			}
+			equal(w.t, "failures", slices.Contains(errs, nil), false)
+			// A verdict on any of them would decide the whole.
+			equal(w.t, "outcome", w.outcome(func(context.Context, message) error { return errors.Join(errs...) }).Outcome, keepup.OutcomeError)
+		},
+
+		"a BatchError keeps its verdict when it is wrapped": func(w *world[Tx]) {
+			failing := func(result error) error {
+				return inbox.Batch(w.in, dataAsID, func(context.Context, Tx, []message) error {
+					return fmt.Errorf("ship: %w", keepup.BatchError{0: result})
+				})(w.t.Context(), messages("a"))
+			}
+			causes := []error{keepup.Unavailable(errHandler, time.Hour)}
+			if !w.driver.Dialect.Remote {
+				causes = append(causes, fmt.Errorf("insert: %w", errors.New("database or disk is full (13)")))
+			}
+			for _, cause := range causes {
+				err := failing(cause)
+				equal(w.t, cause.Error(), w.outcome(func(context.Context, message) error { return err }).Outcome, keepup.OutcomeUnavailable)
+			}
+		},
+
 		"resends and replays are skipped, and records with copied headers are not": func(w *world[Tx]) {
 			kafka := testbed.Fake(w.t)
 			topic := kafka.Topic(1)
@@ -124,6 +163,10 @@ func consumerContract[Tx any]() map[string]func(*world[Tx]) {
 			})
 			equal(w.t, "the job whose lease ran out", []any{again.ID, again.Attempt}, []any{second.ID, 2})
 			equal(w.t, "no job is due", must(w.in.TakeJob(ctx, time.Hour)) == nil, true)
+			w.commit(func(tx Tx) error {
+				says(w.t, errorOf(w.in.FinishJob(ctx, tx, nil)), "job is nil")
+				return nil
+			})
 			for i, job := range []*inbox.Job{first, second, again} {
 				w.commit(func(tx Tx) error { return differs(fmt.Sprint("finish ", i), must(w.in.FinishJob(ctx, tx, job)), i < 2) })
 			}

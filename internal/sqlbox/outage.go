@@ -1,9 +1,11 @@
 package sqlbox
 
 import (
+	"context"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -14,11 +16,23 @@ import (
 )
 
 // Unavailable marks an error that no record is to blame for, so that none is dead-lettered for it.
+// It leaves one that the caller brought about, which would otherwise pause the route for ever.
 func Unavailable(err error) error {
+	if isSpentTransaction(err) {
+		return err
+	}
 	if state := sqlState(err); state == "40001" || state == "40P01" { // it lost a race, and the database is well
 		return keepup.Unavailable(err, 10*time.Millisecond)
 	}
 	return keepup.Unavailable(err, time.Second)
+}
+
+// InTime fails if the caller's context has ended before a statement of ours. The database is not to blame for that.
+func InTime(ctx context.Context, action string) error {
+	if err := ctx.Err(); err != nil {
+		return fmt.Errorf("%s: the context had already ended: %w", action, err)
+	}
+	return nil
 }
 
 // Drivers' errors are told by their methods, since importing their types would link the drivers in.
@@ -58,12 +72,28 @@ func isOutage(err error) bool {
 		return slices.ContainsFunc(outageStates, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
 	}
 	// Only the driver's own words count: those wrapped around them may quote a record.
-	cause := err
-	for errors.Unwrap(cause) != nil {
-		cause = errors.Unwrap(cause)
-	}
+	cause := rootCause(err)
 	return errors.Is(err, driver.ErrBadConn) || errors.Is(err, sql.ErrConnDone) ||
 		slices.ContainsFunc(outageTexts, func(text string) bool { return strings.HasPrefix(cause.Error(), text) })
+}
+
+// isSpentTransaction reports whether a statement came after its transaction had ended or failed.
+func isSpentTransaction(err error) bool {
+	return err != nil && (errors.Is(err, sql.ErrTxDone) || sqlState(err) == "25P02" || rootCause(err).Error() == "tx is closed") // pgx's words
+}
+
+// rootCause takes the last of errors that are joined.
+func rootCause(err error) error {
+	for {
+		next := errors.Unwrap(err)
+		if joined, ok := err.(interface{ Unwrap() []error }); ok && len(joined.Unwrap()) > 0 {
+			next = joined.Unwrap()[len(joined.Unwrap())-1]
+		}
+		if next == nil {
+			return err
+		}
+		err = next
+	}
 }
 
 // isDisconnect reports whether some connection broke, though not whose.
