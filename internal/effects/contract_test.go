@@ -22,12 +22,15 @@ import (
 
 func TestSQLite(t *testing.T) {
 	t.Parallel()
-	contract(t, func(t *testing.T) string { return filepath.Join(t.TempDir(), "test.db") },
-		func(t *testing.T, path string) (inbox.DB[*sql.Tx], outbox.DB[*sql.Tx], func()) {
-			db := must(sql.Open("sqlite", path+"?_pragma=busy_timeout(60000)&_pragma=journal_mode(wal)&_pragma=synchronous(off)"))
-			check(t, db.Ping())
-			return inbox.SQLite(db), outbox.SQLite(db), func() { db.Close() }
-		})
+	contract(t, newSQLiteFile, openSQLite)
+}
+
+func newSQLiteFile(t *testing.T) string { return filepath.Join(t.TempDir(), "test.db") }
+
+func openSQLite(t *testing.T, path string) (inbox.DB[*sql.Tx], outbox.DB[*sql.Tx], func()) {
+	db := must(sql.Open("sqlite", path+"?_pragma=busy_timeout(60000)&_pragma=journal_mode(wal)&_pragma=synchronous(off)&_pragma=foreign_keys(on)"))
+	check(t, db.Ping())
+	return inbox.SQLite(db), outbox.SQLite(db), func() { db.Close() }
 }
 
 func TestPostgresThroughDatabaseSQL(t *testing.T) {
@@ -64,11 +67,7 @@ func contract[Tx any](t *testing.T, create func(*testing.T) string, open opener[
 		for name, test := range tests {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				w := (&world[Tx]{t: t, open: open, create: create}).at(create(t))
-				check(t, w.in.Migrate(t.Context()))
-				check(t, w.box.Migrate(t.Context()))
-				w.exec("CREATE TABLE effects (name text)")
-				test(w)
+				test(newWorld(t, create, open))
 			})
 		}
 	}
@@ -97,6 +96,14 @@ type world[Tx any] struct {
 	close   func()
 	in      *inbox.Inbox[Tx]
 	box     *outbox.Outbox[Tx]
+}
+
+func newWorld[Tx any](t *testing.T, create func(*testing.T) string, open opener[Tx]) *world[Tx] {
+	w := (&world[Tx]{t: t, open: open, create: create}).at(create(t))
+	check(t, w.in.Migrate(t.Context()))
+	check(t, w.box.Migrate(t.Context()))
+	w.exec("CREATE TABLE effects (name text)")
+	return w
 }
 
 // at opens a database, with a pool of its own.
