@@ -47,7 +47,7 @@ type Config struct {
 	// Use the consumer group's name. A new name forgets what was handled.
 	Group string
 	// Retention is how long an id is kept. It must outlast the record, in its topic and as a dead
-	// letter; see CheckRetention. The default, 30 days, covers Kafka's 7 and a dead-letter topic's 14.
+	// letter; see CheckRetention. The default, 60 days, covers the 49 that default topic settings allow.
 	Retention time.Duration
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
@@ -68,13 +68,13 @@ func New[Tx any](db DB[Tx], config Config) (*Inbox[Tx], error) {
 		err = errors.Join(err, errors.New("the Group is empty: name the consumer group"))
 	}
 	if config.Retention != 0 && config.Retention < time.Minute {
-		err = errors.Join(err, fmt.Errorf("the Retention is %v: give a minute or more, or 0 for 30 days", config.Retention))
+		err = errors.Join(err, fmt.Errorf("the Retention is %v: give a minute or more, or 0 for 60 days", config.Retention))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("inbox: invalid config: %w", err)
 	}
 	config.Group = storable(config.Group)
-	config.Retention = cmp.Or(config.Retention, 30*24*time.Hour)
+	config.Retention = cmp.Or(config.Retention, 60*24*time.Hour)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	return &Inbox[Tx]{config, driver, driver.Dialect.SQL(claimOne), driver.Dialect.SQL(claimMany)}, nil
 }

@@ -54,6 +54,7 @@ func (in *Inbox[Tx]) KeepPruned(ctx context.Context) {
 
 // CheckRetention returns an error if an id could be pruned while its record can still return: after
 // its time in the topic, its time as a dead letter, and its time in the topic again once replayed.
+// Each stay is retention.ms plus segment.ms, as Kafka deletes only whole segments.
 // Leave deadLetterTopic empty for a route that has none. It needs DescribeConfigs on both topics.
 func (in *Inbox[Tx]) CheckRetention(ctx context.Context, client *kgo.Client, topic, deadLetterTopic string) error {
 	stays := []string{topic}
@@ -62,23 +63,23 @@ func (in *Inbox[Tx]) CheckRetention(ctx context.Context, client *kgo.Client, top
 	}
 	var hours float64 // a Duration would overflow
 	for _, name := range stays {
-		millis, err := retentionMillis(ctx, client, name)
+		millis, err := longestStay(ctx, client, name)
 		if err != nil {
 			return fmt.Errorf("inbox: read the retention of %q: %w", name, err)
 		}
 		if millis < 0 {
 			return fmt.Errorf("inbox: %q keeps records for ever, so a pruned id can return: limit its retention, or do not prune", name)
 		}
-		hours += float64(millis) / float64(time.Hour/time.Millisecond)
+		hours += millis / float64(time.Hour/time.Millisecond)
 	}
 	if kept := in.config.Retention.Hours(); kept <= hours {
-		return fmt.Errorf("inbox: ids are kept for %.1f hours, but a record of %q can return for %.1f: raise Retention", kept, topic, hours)
+		return fmt.Errorf("inbox: ids are kept for %.1f hours, but a record of %q can return for %.1f, counting segment.ms: raise Retention", kept, topic, hours)
 	}
 	return nil
 }
 
-// retentionMillis is negative for a topic that deletes nothing by age.
-func retentionMillis(ctx context.Context, client *kgo.Client, topic string) (int64, error) {
+// longestStay is in milliseconds, and negative for a topic that deletes nothing by age.
+func longestStay(ctx context.Context, client *kgo.Client, topic string) (float64, error) {
 	request := kmsg.NewPtrDescribeConfigsRequest()
 	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}}
 	response, err := request.RequestWith(ctx, client)
@@ -99,5 +100,10 @@ func retentionMillis(ctx context.Context, client *kgo.Client, topic string) (int
 	if policy, known := configs["cleanup.policy"]; known && !strings.Contains(policy, "delete") {
 		return -1, nil
 	}
-	return strconv.ParseInt(configs["retention.ms"], 10, 64)
+	retention, err := strconv.ParseFloat(configs["retention.ms"], 64)
+	if err != nil || retention < 0 {
+		return retention, err
+	}
+	segment, _ := strconv.ParseFloat(configs["segment.ms"], 64) // some hosted services have no segments
+	return retention + segment, nil
 }

@@ -72,6 +72,7 @@ func TestBadConfigIsRefusedByName(t *testing.T) {
 		"Brokers are empty":          errorOf(outbox.NewRelay(box, outbox.RelayConfig{})),
 		"Lease is 10ns":              errorOf(outbox.NewRelay(box, outbox.RelayConfig{Brokers: brokers, Lease: 10})),
 		"outbox is nil":              errorOf(outbox.NewRelay[*sql.Tx](nil, outbox.RelayConfig{Brokers: brokers})),
+		"a zero value":               errorOf(outbox.NewRelay(new(outbox.Outbox[*sql.Tx]), outbox.RelayConfig{Brokers: brokers})),
 		"nil option":                 withClient(nil),
 		"kgo.DisableIdempotentWrite": withClient(kgo.DisableIdempotentWrite()),
 		"kgo.TransactionalID":        withClient(kgo.TransactionalID("t")),
@@ -84,15 +85,17 @@ func TestBadConfigIsRefusedByName(t *testing.T) {
 func TestRetentionIsCheckedAgainstTheTopics(t *testing.T) {
 	t.Parallel()
 	kafka := testbed.Kafka(t)
-	days := func(n int64) string { return fmt.Sprint("retention.ms=", n*24*time.Hour.Milliseconds()) }
-	week, fortnight := kafka.Topic(1, days(7)), kafka.Topic(1, days(14))
+	days := func(setting string, n int64) string { return fmt.Sprint(setting, "=", n*24*time.Hour.Milliseconds()) }
+	week, fortnight := kafka.Topic(1, days("retention.ms", 7)), kafka.Topic(1, days("retention.ms", 14))
+	slowToRoll := kafka.Topic(1, days("retention.ms", 1), days("segment.ms", 90))
 	in := must(inbox.New(inbox.SQLite(new(sql.DB)), inbox.Config{Group: "g"}))
 	verdict := func(topic, deadLetters string) error {
 		return in.CheckRetention(t.Context(), kafka.Client(), topic, deadLetters)
 	}
 	check(t, verdict(week, fortnight))
 	check(t, verdict(fortnight, ""))
-	says(t, verdict(fortnight, week), "can return for 840.0: raise Retention")
+	says(t, verdict(fortnight, fortnight), "can return for 1512.0")
+	says(t, verdict(slowToRoll, ""), "can return for 2184.0, counting segment.ms: raise Retention")
 	says(t, verdict(week, kafka.Topic(1, "retention.ms=-1")), "for ever")
 	says(t, verdict(kafka.Topic(1, "cleanup.policy=compact"), ""), "for ever")
 	says(t, verdict("missing", ""), "UNKNOWN_TOPIC")

@@ -73,6 +73,16 @@ func inboxContract[Tx any]() map[string]func(*world[Tx]) {
 			equal(w.t, "effects", w.effects(), "3")
 		},
 
+		"a commit that is refused gives the id back": func(w *world[Tx]) {
+			w.exec("CREATE TABLE accounts (name text PRIMARY KEY, parent text REFERENCES accounts (name) DEFERRABLE INITIALLY DEFERRED)")
+			orphan := inbox.Each(w.in, dataAsID, func(ctx context.Context, tx Tx, _ message) error {
+				return errorOf(w.driver.In(tx).Exec(ctx, "INSERT INTO accounts VALUES ('child', 'nobody')"))
+			})
+			says(w.t, orphan(w.t.Context(), message{Data: "a"}), "commit: ")
+			check(w.t, inbox.Each(w.in, dataAsID, w.applyOne)(w.t.Context(), message{Data: "a"}))
+			equal(w.t, "effects", w.effects(), "a")
+		},
+
 		"consumers that race on ids apply each once": func(w *world[Tx]) {
 			ids := strings.Fields("a b c d e f g h i j k l m n o p")
 			one, all := inbox.Each(w.in, dataAsID, w.applyOne), inbox.Batch(w.in, dataAsID, w.applyAll)
@@ -134,8 +144,8 @@ func inboxContract[Tx any]() map[string]func(*world[Tx]) {
 			}
 			w.claimAll(w.in, ids...)
 			w.claimAll(must(inbox.New(w.inboxDB, inbox.Config{Group: "billing"})), "7")
-			w.exec("UPDATE keepup_inbox SET claimed_at = {after $1}", (-31 * day).Milliseconds())
-			w.exec("UPDATE keepup_inbox SET claimed_at = {after $1} WHERE id = 'young'", (-29 * day).Milliseconds())
+			w.exec("UPDATE keepup_inbox SET claimed_at = {after $1}", (-61 * day).Milliseconds())
+			w.exec("UPDATE keepup_inbox SET claimed_at = {after $1} WHERE id = 'young'", (-59 * day).Milliseconds())
 			equal(w.t, "pruned", must(w.in.Prune(w.t.Context())), 1200)
 			equal(w.t, "left", w.column("SELECT consumer_group || ' ' || id FROM keepup_inbox ORDER BY 1"), []string{"billing 7", "shipping young"})
 		},
