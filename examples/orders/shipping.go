@@ -52,6 +52,7 @@ func (s *shipping) ship(ctx context.Context, tx *sql.Tx, m keepup.Message[Order]
 	if _, err := tx.ExecContext(ctx, "INSERT INTO example_shipments VALUES ($1)", m.Data.ID); err != nil {
 		return fmt.Errorf("ship order %s: %w", m.Data.ID, err)
 	}
+	// This is outside the transaction, so a crash could repeat it. An email or an API call belongs in an outbox.
 	s.out.Printf("Shipping order %s: %s", m.Data.ID, m.Data.Item)
 	return nil
 }
