@@ -59,6 +59,7 @@ chaos:
 
 bench:
 	go test -run '^$$' -bench '$(BENCH)' -benchtime=9x ./internal/dashboard
+	$(APACHE) go test -run '^$$' -bench '$(BENCH)' -benchtime=4x .
 	cd bench && $(APACHE) go test -run '^$$' -bench '$(BENCH)' -benchtime=1x -timeout=2h
 
 # Building the linter takes minutes, so conda-forge's build is used where it can be had.
