@@ -15,7 +15,7 @@ RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging|dashboard)
 FAST_TOOLS := GOGC=400
 compile = $(FAST_TOOLS) go list -export -deps -test $(1) >/dev/null
 
-.PHONY: build check test test-race test-kafka lint fuzz chaos bench
+.PHONY: build build-race check test test-race test-kafka lint fuzz chaos bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/keepup ./cmd/keepup
@@ -28,13 +28,16 @@ test:
 	$(call compile,./...)
 	go test ./...
 
-test-race:
-	$(call compile,-race $(RACE_PACKAGES))
+test-race: build-race
 	go test -race $(RACE_PACKAGES)
 
-# The same tests on Apache Kafka. One package at a time, as each starts brokers.
+build-race:
+	$(call compile,-race $(RACE_PACKAGES))
+
+# The same tests on Apache Kafka. Two packages at a time, as each starts brokers; staged incidents keep time, so they run alone.
 test-kafka:
-	$(APACHE) go test -count=1 -p=1 -timeout=20m $(call packages_except,$(SELF_CONTAINED)|dashboard|demo|history)
+	$(APACHE) go test -count=1 -p=2 -timeout=20m $(call packages_except,$(SELF_CONTAINED)|dashboard|demo|history|staging)
+	$(APACHE) go test -count=1 -timeout=20m ./internal/staging
 	$(APACHE) go test -count=1 -run OnKafka ./internal/dashboard
 	cd bench && $(APACHE) go test -count=1 ./...
 
