@@ -167,6 +167,21 @@ func TestErrorBoundsHoldForAKeyThatComesInBursts(t *testing.T) {
 	}
 }
 
+func TestRoundThatWasCutShortDoesNotWidenTheBound(t *testing.T) {
+	s := &Sample{Partitions: []Span{{To: 1e6, Covered: 4000}, {To: 1e6, Covered: 3000}}}
+	for i := range int32(7000) {
+		r := Record{Partition: i / 1000 % 2, Round: i / 2000}
+		if r.Partition == 0 && i%2 == 0 {
+			r.Key = []byte("steady")
+		}
+		s.Records = append(s.Records, r)
+	}
+	s.conclude()
+	if top := s.Analyse().TopKeys[0]; top.Share != 0.25 || *top.Error > 0.015 {
+		t.Errorf("got %v ± %v", top.Share, *top.Error)
+	}
+}
+
 // shop has one customer with half of the records. Each order has three.
 func shop() *Sample {
 	var keys []string

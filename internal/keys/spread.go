@@ -3,6 +3,7 @@ package keys
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -93,26 +94,42 @@ func (s *Sample) errorOf(matches func(record int) bool) *float64 {
 	if s.Exact {
 		return new(0.0)
 	}
-	var all, matching [mostRounds]float64
-	var total, share, squares, rounds float64
+	// Each partition's size is known, so only the differences within it are error. A round that was cut short then adds none.
+	type stratum struct {
+		records, matching float64
+		rounds            uint32 // a bit for each
+	}
+	strata := make([]stratum, len(s.Partitions))
+	var total, share, squares float64
 	for i := range s.Records {
 		r := &s.Records[i]
-		weight := s.weight(r)
-		if all[r.Round] == 0 {
-			rounds++
-		}
-		all[r.Round], total, squares = all[r.Round]+weight, total+weight, squares+weight*weight
+		p, weight := &strata[r.Partition], s.weight(r)
+		p.records, p.rounds, total, squares = p.records+1, p.rounds|1<<r.Round, total+weight, squares+weight*weight
 		if matches(i) {
-			matching[r.Round], share = matching[r.Round]+weight, share+weight
+			p.matching, share = p.matching+1, share+weight
+		}
+	}
+	share /= total
+	rounds := float64(mostRounds)
+	for number, p := range strata {
+		if span := s.Partitions[number]; p.matching > 0 && span.Covered < span.size() {
+			rounds = min(rounds, float64(bits.OnesCount32(p.rounds)))
 		}
 	}
 	if rounds < 2 {
 		return nil
 	}
-	share /= total
+	var byRound [mostRounds]float64
+	for i := range s.Records {
+		r := &s.Records[i]
+		deviation := -strata[r.Partition].matching / strata[r.Partition].records
+		if matches(i) {
+			deviation++
+		}
+		byRound[r.Round] += deviation * s.weight(r) / total
+	}
 	var deviations float64
-	for round := range all {
-		deviation := (matching[round] - share*all[round]) / total
+	for _, deviation := range byRound {
 		deviations += deviation * deviation
 	}
 	degrees := rounds - 1
