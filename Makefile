@@ -10,7 +10,8 @@ BENCH ?= .
 SELF_CONTAINED := alert|checklist|config|consumerconfig|diagnose|dlt|keys|lag|ledger|placement|plan|records|sched|show|wire
 packages_except = $$(go list ./... | grep -vE '/internal/($(1))$$')
 # Without Apache Kafka, staging only replays recordings. The dashboard's code runs in the browser.
-RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging|dashboard)
+# Only one of the history's tests is concurrent, and the rest are slow under the detector.
+RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging|dashboard|history)
 # Building from nothing is much of a CI run, and goes faster when the compiler collects less garbage.
 FAST_TOOLS := GOGC=400
 compile = $(FAST_TOOLS) go list -export -deps -test $(1) >/dev/null
@@ -30,6 +31,7 @@ test:
 
 test-race: build-race
 	go test -race $(RACE_PACKAGES)
+	go test -race -run TestMaintenanceBesideSweepsAndQueries ./internal/history
 
 build-race:
 	$(call compile,-race $(RACE_PACKAGES))
