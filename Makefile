@@ -5,21 +5,29 @@ NODE_TOOLS := $(CURDIR)/bin/js/node_modules
 APACHE := KEEPUP_TEST_KAFKA=apache
 FUZZ_TIME ?= 30s
 BENCH ?= .
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
 # These start no goroutines and reach no broker, so one plain run of their tests is enough.
 SELF_CONTAINED := alert|checklist|config|consumerconfig|diagnose|dlt|keys|lag|ledger|placement|plan|records|sched|show|wire
 packages_except = $$(go list ./... | grep -vE '/internal/($(1))$$')
 # Without Apache Kafka, staging only replays recordings. The dashboard's code runs in the browser.
 # Only one of the history's tests is concurrent, and the rest are slow under the detector.
-RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging|dashboard|history)
+# The faults keep time, and packaging has no code of its own.
+RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging|dashboard|history|faults|packaging)
 # Building from nothing is much of a CI run, and goes faster when the compiler collects less garbage.
 FAST_TOOLS := GOGC=400
 compile = $(FAST_TOOLS) go list -export -deps -test $(1) >/dev/null
 
-.PHONY: build build-race check test test-race test-kafka lint fuzz chaos bench
+.PHONY: build build-race dist check test test-race test-kafka test-install lint fuzz chaos soak bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/keepup ./cmd/keepup
+
+# An archive for each of PLATFORMS, and SHA256SUMS.
+dist:
+	$(FAST_TOOLS) internal/packaging/dist.sh '$(DIST)' '$(VERSION)' $(PLATFORMS)
 
 # Everything that CI runs.
 check: lint test test-race test-kafka
@@ -36,12 +44,16 @@ test-race: build-race
 build-race:
 	$(call compile,-race $(RACE_PACKAGES))
 
-# The same tests on Apache Kafka. Two packages at a time, as each starts brokers; staged incidents keep time, so they run alone.
+# The same tests on Apache Kafka. Two packages at a time, as each starts brokers; staged incidents and faults keep time, so they run alone.
 test-kafka:
-	$(APACHE) go test -count=1 -p=2 -timeout=20m $(call packages_except,$(SELF_CONTAINED)|dashboard|demo|history|staging)
-	$(APACHE) go test -count=1 -timeout=20m ./internal/staging
+	$(APACHE) go test -count=1 -p=2 -timeout=20m $(call packages_except,$(SELF_CONTAINED)|dashboard|demo|history|staging|faults)
+	$(APACHE) go test -count=1 -p=1 -timeout=20m ./internal/staging ./internal/faults
 	$(APACHE) go test -count=1 -run OnKafka ./internal/dashboard
 	cd bench && $(APACHE) go test -count=1 ./...
+
+# Installs from an archive and with go install, which sees only what is committed. It compiles too much for CI.
+test-install:
+	go test -count=1 -v -run TestInstall -timeout=30m ./internal/packaging -install
 
 lint: $(GOLANGCI) $(PYTHON_TOOLS)/mypy $(NODE_TOOLS)/.bin/tsc
 	go mod tidy -diff
@@ -62,7 +74,11 @@ chaos:
 	$(APACHE) go test -count=1 -v -run TestChaos -timeout=45m ./internal/chaos -long
 	$(APACHE) go test -count=1 -v -run TestProof -timeout=30m ./internal/effects -long
 
+soak:
+	$(APACHE) go test -count=1 -v -timeout=60m ./internal/faults -long
+
 bench:
+	go test ./internal/history -run '^$$' -bench '$(BENCH)' -benchtime=1x -timeout=30m
 	go test -run '^$$' -bench '$(BENCH)' -benchtime=9x ./internal/dashboard
 	$(APACHE) go test -run '^$$' -bench '$(BENCH)' -benchtime=4x .
 	cd bench && $(APACHE) go test -run '^$$' -bench '$(BENCH)' -benchtime=1x -timeout=2h

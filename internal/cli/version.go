@@ -8,8 +8,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is what the Go toolchain stamped: a tag, or a pseudo-version that names the commit.
+// release is set through the linker by make dist and the Dockerfile, which may build without a repository.
+var release string
+
+// version is the release, or else what the Go toolchain stamped: a tag, or a pseudo-version that names the commit.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
