@@ -31,12 +31,14 @@ type movingGroup struct {
 	generation          int32
 }
 
+func groupName(i int) string { return fmt.Sprint("group-", i) }
+
 // keepMoving gives each group a topic. In every round each partition gets a record, and each
 // group commits up to the round before, except one in fifty, which is stuck.
 func keepMoving(b *testing.B, kafka *testbed.Cluster, count int) (stop func()) {
 	groups, client := make([]movingGroup, count), kafka.Producer(kgo.MaxBufferedRecords(1<<20), kgo.UnknownTopicRetries(-1))
 	inParallel(b, count, func(i int) error {
-		groups[i] = movingGroup{name: fmt.Sprint("group-", i), topic: fmt.Sprint("topic-", i)}
+		groups[i] = movingGroup{name: groupName(i), topic: fmt.Sprint("topic-", i)}
 		created, err := kafka.Admin.CreateTopic(b.Context(), partitionsPerGroup, 1, nil, groups[i].topic)
 		groups[i].topicID = created.ID
 		return err
@@ -102,7 +104,7 @@ func inParallel(b *testing.B, count int, work func(int) error) {
 }
 
 func (g *movingGroup) join(ctx context.Context, client *kgo.Client) error {
-	const session = 5 * time.Minute // outlasts the run, so no heartbeat is needed
+	const session = 30 * time.Minute // outlasts the run, so no heartbeat is needed
 	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{g.topic}}
 	join := kmsg.NewPtrJoinGroupRequest()
 	join.Group, join.InstanceID, join.ProtocolType = g.name, &g.name, "consumer"

@@ -11,8 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,11 +25,16 @@ const (
 	warmSweeps  = 3
 )
 
-// BenchmarkServe measures what a steady keepup serve costs on Apache Kafka, with 500 groups and 5,000 partitions.
+// BenchmarkServe measures what a steady keepup serve costs on Apache Kafka, with 500 groups and 5,000 partitions,
+// beside any peers in exportersVariable.
 func BenchmarkServe(b *testing.B) {
-	binary := buildKeepup(b)
-	cost := measureServe(b, binary, testbed.Dedicated(b, testbed.ApacheOptions{Heap: "3g", Optimized: true}), lagGroups, 6)
-	cost.report(b)
+	peers, err := parsePeers(os.Getenv(exportersVariable))
+	if err != nil {
+		b.Fatalf("%s: %v", exportersVariable, err)
+	}
+	groups, binary := scaled(b, lagGroups), buildKeepup(b)
+	kafka := testbed.Dedicated(b, testbed.ApacheOptions{Heap: "3g", Optimized: true})
+	measureServe(b, binary, kafka, groups, 6, peers).report(b)
 }
 
 // BenchmarkServeScaling holds the cost of ten times the groups, and partitions, against that of 500.
@@ -37,7 +42,7 @@ func BenchmarkServeScaling(b *testing.B) {
 	binary, costs := buildKeepup(b), map[int]serveCost{}
 	for _, groups := range []int{lagGroups, 10 * lagGroups} {
 		b.Run(fmt.Sprint("groups=", groups), func(b *testing.B) {
-			costs[groups] = measureServe(b, binary, testbed.Fake(b), groups, 4)
+			costs[groups] = measureServe(b, binary, testbed.Fake(b), groups, 4, nil)
 			costs[groups].report(b)
 			if base, found := costs[groups/10]; found {
 				b.ReportMetric(costs[groups].coreShare/base.coreShare, "times-the-CPU")
@@ -46,7 +51,10 @@ func BenchmarkServeScaling(b *testing.B) {
 	}
 }
 
-type serveCost struct{ coreShare, peakMegabytes, sweepSeconds float64 }
+type serveCost struct {
+	exporterCost
+	sweepSeconds float64
+}
 
 func (c serveCost) report(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
@@ -56,12 +64,53 @@ func (c serveCost) report(b *testing.B) {
 }
 
 // measureServe counts CPU time over an even number of scrapes, which span whole sweeps. Peak memory includes the start.
-func measureServe(b *testing.B, binary string, kafka *testbed.Cluster, groups, scrapes int) serveCost {
+func measureServe(b *testing.B, binary string, kafka *testbed.Cluster, groups, scrapes int, peers []exporter) serveCost {
 	defer keepMoving(b, kafka, groups)()
+	exporters := make([]exporter, 1+len(peers)) // Keepup is the first
+	for i, peer := range peers {
+		exporters[1+i] = startPeer(b, kafka, peer, groups)
+	}
+	process, url, pid := startServe(b, binary, kafka)
+	exporters[0] = exporter{name: "Keepup", url: url + "/metrics", pid: pid}
+	time.Sleep(warmSweeps*sweepEvery - sweepEvery/4)
+
+	costs := make([]exporterCost, len(exporters))
+	watch := func(i int) {
+		time.Sleep(scrapeEvery * time.Duration(i) / time.Duration(len(exporters))) // so that their scrapes take turns
+		var err error
+		if costs[i], err = exporters[i].watch(b.Context(), groups, scrapes, scrapeEvery); err != nil {
+			b.Errorf("%s: %v", exporters[i].name, err)
+		}
+	}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	for i := range peers {
+		watching.Go(func() { watch(1 + i) })
+	}
+	before := serveStatus(b, url)
+	watch(0)
+	after := serveStatus(b, url)
+	if watching.Wait(); b.Failed() {
+		b.FailNow()
+	}
+
+	if sweeps, want := after.Sweeps-before.Sweeps, scrapes*int(scrapeEvery)/int(sweepEvery); sweeps != want || after.Failures > 0 {
+		b.Fatalf("want %d good sweeps, got %d: %+v", want, sweeps, after)
+	}
+	if known := strings.Count(costs[0].last.text, "\nkeepup_partition_lag_seconds{"); known != groups*partitionsPerGroup {
+		b.Fatalf("only %d partitions have a lag", known)
+	}
+	if firing := strings.Count(process.Output(), "alert firing"); firing < groups/stuckOneIn {
+		b.Fatalf("only %d of the stuck groups alerted", firing)
+	}
+	printExporters(fmt.Sprintf("%d groups, %d scrapes each", groups, scrapes), exporters, costs)
+	return serveCost{costs[0], after.Seconds}
+}
+
+func startServe(b *testing.B, binary string, kafka *testbed.Cluster) (process *testbed.Process, url string, pid int) {
 	cmd := exec.Command(binary, "serve", "-b", kafka.Brokers[0], "--listen", "127.0.0.1:0",
 		"--limit", "30s", "--hold", "10s", "--data-dir", filepath.Join(b.TempDir(), "data"))
-	process := kafka.Start(cmd, nil)
-	var url string
+	process = kafka.Start(cmd, nil)
 	testbed.Eventually(b, func() error {
 		found := regexp.MustCompile(`msg=serving url=(\S+)`).FindStringSubmatch(process.Output())
 		if found == nil {
@@ -70,27 +119,7 @@ func measureServe(b *testing.B, binary string, kafka *testbed.Cluster, groups, s
 		url = found[1]
 		return nil
 	})
-	time.Sleep(warmSweeps*sweepEvery - sweepEvery/4)
-
-	before, cpu, started := serveStatus(b, url), cpuSeconds(b, cmd.Process.Pid), time.Now()
-	var metrics string
-	for i := range scrapes {
-		metrics = string(get(b, url+"/metrics"))
-		time.Sleep(time.Until(started.Add(time.Duration(i+1) * scrapeEvery)))
-	}
-	share := (cpuSeconds(b, cmd.Process.Pid) - cpu) / time.Since(started).Seconds()
-	after := serveStatus(b, url)
-
-	if sweeps, want := after.Sweeps-before.Sweeps, scrapes*int(scrapeEvery)/int(sweepEvery); sweeps != want || after.Failures > 0 {
-		b.Fatalf("want %d good sweeps, got %d: %+v", want, sweeps, after)
-	}
-	if known := strings.Count(metrics, "\nkeepup_partition_lag_seconds{"); known != groups*partitionsPerGroup {
-		b.Fatalf("only %d partitions have a lag", known)
-	}
-	if firing := strings.Count(process.Output(), "alert firing"); firing < groups/stuckOneIn {
-		b.Fatalf("only %d of the stuck groups alerted", firing)
-	}
-	return serveCost{share, peakMegabytes(b, cmd.Process.Pid), after.Seconds}
+	return process, url, cmd.Process.Pid
 }
 
 type clusterStatus struct {
@@ -110,7 +139,6 @@ func serveStatus(b *testing.B, url string) clusterStatus {
 	return status.Clusters[0]
 }
 
-// get asks for gzip, as Prometheus does.
 func get(b *testing.B, url string) []byte {
 	response, err := http.Get(url)
 	if err != nil {
@@ -122,26 +150,4 @@ func get(b *testing.B, url string) []byte {
 		b.Fatal(url, response.Status, err)
 	}
 	return body
-}
-
-func cpuSeconds(b *testing.B, pid int) float64 {
-	const ticksPerSecond = 100
-	return procSum(b, pid, "stat", `\) (?:\S+ ){11}(\d+) (\d+)`) / ticksPerSecond // user and system time
-}
-
-func peakMegabytes(b *testing.B, pid int) float64 {
-	return procSum(b, pid, "status", `VmHWM:\s+(\d+)`) * 1024 / 1e6
-}
-
-// procSum adds up the numbers that a pattern captures in one of a process's files.
-func procSum(b *testing.B, pid int, file, pattern string) (sum float64) {
-	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
-	if err != nil {
-		b.Fatal(err)
-	}
-	for _, digits := range regexp.MustCompile(pattern).FindStringSubmatch(string(content))[1:] {
-		number, _ := strconv.ParseFloat(digits, 64)
-		sum += number
-	}
-	return sum
 }

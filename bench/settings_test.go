@@ -16,7 +16,7 @@ const (
 	onlyVariable = "KEEPUP_BENCH_ONLY"
 	// profileVariable names a Go contender, whose last run leaves a CPU profile in NAME.prof.
 	profileVariable = "KEEPUP_BENCH_PROFILE"
-	// scaleVariable multiplies every record count: 0.1 makes a quick, rough run.
+	// scaleVariable multiplies every record count, and the groups of BenchmarkServe: 0.1 makes a quick, rough run.
 	scaleVariable = "KEEPUP_BENCH_SCALE"
 )
 
