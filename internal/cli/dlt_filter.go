@@ -3,10 +3,6 @@ package cli
 import (
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -49,56 +45,6 @@ func checkFilter(f *dlt.Filter) error {
 		return errors.New("--since must be earlier than --until: for the hour before last, give --since 2h --until 1h")
 	}
 	return nil
-}
-
-// singleFlag refuses a second value, which would silently replace the first.
-func singleFlag(flags *pflag.FlagSet, name, usage string, set func(string) error) {
-	flags.Func(name, usage, func(text string) error {
-		if flags.Changed(name) {
-			return errors.New("give it once")
-		}
-		return set(text)
-	})
-}
-
-// setText refuses an empty value: from an unset shell variable, it would pick everything.
-func setText(target *string) func(string) error {
-	return func(text string) error {
-		if *target = text; strings.TrimSpace(text) == "" {
-			return errors.New("it is empty")
-		}
-		return nil
-	}
-}
-
-func setTime(target *time.Time) func(string) error {
-	return func(text string) (err error) {
-		if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
-			*target = time.Now().Add(-ago)
-			return nil
-		}
-		if *target, err = time.Parse(time.RFC3339, text); err != nil {
-			return errors.New("give how long ago, such as 90m or 48h, or a time with its zone, such as 2027-01-05T10:00:00Z")
-		}
-		return nil
-	}
-}
-
-func setOneOf[T ~string](target *T, allowed []T) func(string) error {
-	return func(text string) error {
-		if *target = T(text); !slices.Contains(allowed, *target) {
-			return errors.New("give " + either(allowed))
-		}
-		return nil
-	}
-}
-
-func either[T ~string](choices []T) string {
-	text := string(choices[0])
-	for _, choice := range choices[1 : len(choices)-1] {
-		text += ", " + string(choice)
-	}
-	return fmt.Sprintf("%s or %s", text, choices[len(choices)-1])
 }
 
 // picked counts what a filter has picked, as in "3 outstanding dead letters".

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -64,12 +62,7 @@ Exit codes: 0 done, or a dry run; 1 some dead letters had to stay; 2 refused or 
 	singleFlag(flags, "from-file", "replay the lines of this `file` from keepup dlt export; - is standard input", setText(&c.path))
 	singleFlag(flags, "to", "replay to this `topic`, and not to the one that each came from", setText(&c.To))
 	singleFlag(flags, "for-group", "the `group` that they are meant for, if not the one that each failed in", setText(&c.ForGroup))
-	singleFlag(flags, "rate", "at most `N` records a second (default no limit)", func(text string) (err error) {
-		if c.Rate, err = strconv.ParseFloat(strings.TrimSuffix(text, "/s"), 64); err != nil || !(c.Rate >= 0.001) {
-			return errors.New("give records a second, such as 100 or 0.5")
-		}
-		return nil
-	})
+	rateFlag(flags, &c.Rate, "rate", "at most this many `records` a second (default no limit)")
 	flags.IntVar(&c.MaxReplays, "max-replays", dlt.DefaultMaxReplays, "leave a record that has come back from `N` replays")
 	flags.BoolVar(&c.AllowCompacted, "allow-compacted", false, "replay to a compacted topic, where an old value overwrites a newer one")
 	flags.BoolVar(&c.AlsoOtherGroups, "also-other-groups", false, "replay although other groups will process the records again")

@@ -3,46 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/keepup-kafka/keepup/internal/connect"
 	"github.com/keepup-kafka/keepup/internal/show"
 )
-
-// usageError points to the help. It cuts the parser's echo of an unknown
-// argument short at "=", as a mistyped -X may hold a password.
-func usageError(cmd *cobra.Command, err error) error {
-	message := err.Error()
-	if _, invalidValue := errors.AsType[*pflag.InvalidValueError](err); !invalidValue {
-		message, _, _ = strings.Cut(message, "=")
-	}
-	return fmt.Errorf("%s\nRun %s --help for its usage", message, cmd.CommandPath())
-}
-
-func oneGroup(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 || args[0] == "" {
-		return usageError(cmd, fmt.Errorf("give one group, as in: %s shipping", cmd.CommandPath()))
-	}
-	return nil
-}
-
-// refuseStraySettings catches a client setting that lacks its -X. Taken for a
-// group or a command, it would be printed back with its secret.
-func refuseStraySettings(args []string) error {
-	for i, arg := range args {
-		if key, _, found := strings.Cut(arg, "="); found && connect.IsKey(key) && (i == 0 || !takesSetting.MatchString(args[i-1])) {
-			return fmt.Errorf("%s is a client setting: put -X before each one", key)
-		}
-	}
-	return nil
-}
-
-var takesSetting = regexp.MustCompile(`^(-[a-z]*X|--property)$`)
 
 // positiveDuration is a flag that refuses zero and bare numbers, and says what it wants.
 type positiveDuration time.Duration
@@ -53,9 +22,9 @@ func durationFlag(flags *pflag.FlagSet, target *time.Duration, name string, valu
 }
 
 func (d *positiveDuration) Set(text string) error {
-	parsed, err := time.ParseDuration(text)
+	parsed, err := show.ParseDuration(text)
 	if err != nil || parsed <= 0 {
-		return errors.New("give a time above zero with its unit, such as 90s, 2m or 24h")
+		return errors.New("give a time above zero with its unit, such as 90s, 2m or 7d")
 	}
 	*d = positiveDuration(parsed)
 	return nil
@@ -69,3 +38,62 @@ func (d *positiveDuration) String() string {
 }
 
 func (*positiveDuration) Type() string { return "duration" }
+
+// singleFlag refuses a second value, which would silently replace the first.
+func singleFlag(flags *pflag.FlagSet, name, usage string, set func(string) error) {
+	flags.Func(name, usage, func(text string) error {
+		if flags.Changed(name) {
+			return errors.New("give it once")
+		}
+		return set(text)
+	})
+}
+
+// setText refuses an empty value: from an unset shell variable, it would pick everything.
+func setText(target *string) func(string) error {
+	return func(text string) error {
+		if *target = text; strings.TrimSpace(text) == "" {
+			return errors.New("it is empty")
+		}
+		return nil
+	}
+}
+
+func setTime(target *time.Time) func(string) error {
+	return func(text string) (err error) {
+		if ago, err := show.ParseDuration(text); err == nil && ago >= 0 {
+			*target = time.Now().Add(-ago)
+			return nil
+		}
+		if *target, err = time.Parse(time.RFC3339, text); err != nil {
+			return errors.New("give how long ago, such as 90m or 2d, or a time with its zone, such as 2027-01-05T10:00:00Z")
+		}
+		return nil
+	}
+}
+
+func setOneOf[T ~string](target *T, allowed []T) func(string) error {
+	return func(text string) error {
+		if *target = T(text); !slices.Contains(allowed, *target) {
+			return errors.New("give " + either(allowed))
+		}
+		return nil
+	}
+}
+
+func either[T ~string](choices []T) string {
+	text := string(choices[0])
+	for _, choice := range choices[1 : len(choices)-1] {
+		text += ", " + string(choice)
+	}
+	return fmt.Sprintf("%s or %s", text, choices[len(choices)-1])
+}
+
+func rateFlag(flags *pflag.FlagSet, target *float64, name, usage string) {
+	singleFlag(flags, name, usage, func(text string) (err error) {
+		if *target, err = strconv.ParseFloat(strings.TrimSuffix(text, "/s"), 64); err != nil || !(*target >= 0.01 && *target <= 1e9) {
+			return errors.New("give records a second, from 0.01 to a billion, such as 200 or 0.5")
+		}
+		return nil
+	})
+}

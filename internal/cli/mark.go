@@ -22,10 +22,10 @@ type marks struct {
 func (a *app) markCommand() *cobra.Command {
 	var remote server
 	var mark struct {
-		Text    string `json:"text"`
-		Cluster string `json:"cluster,omitempty"`
-		Group   string `json:"group,omitempty"`
-		Time    string `json:"time,omitempty"`
+		Text    string    `json:"text"`
+		Cluster string    `json:"cluster,omitempty"`
+		Group   string    `json:"group,omitempty"`
+		Time    time.Time `json:"time,omitzero"`
 	}
 	cmd := &cobra.Command{
 		Use:   "mark TEXT",
@@ -64,9 +64,9 @@ Without --group, every group is marked. It is an error when no group matches.`,
 	}
 	flags := cmd.Flags()
 	remote.flags(flags)
-	flags.VarP((*onceFlag)(&mark.Group), "group", "g", "mark only groups that match this pattern")
-	flags.Var((*onceFlag)(&mark.Cluster), "cluster", "mark only clusters that match this pattern")
-	flags.StringVar(&mark.Time, "time", "", "when the deploy began, as 2027-01-05T10:00:00Z (default now)")
+	singleFlag(flags, "group", "mark only groups that match this `pattern`", setText(&mark.Group))
+	singleFlag(flags, "cluster", "mark only clusters that match this `pattern`", setText(&mark.Cluster))
+	singleFlag(flags, "time", "the `time` at which the deploy began: 10m for ten minutes ago, or RFC 3339 (default now)", setTime(&mark.Time))
 	return cmd
 }
 
@@ -81,17 +81,3 @@ func (m marks) text() string {
 	return show.Line(fmt.Sprintf("Marked %s at %s: %s.", show.Count(len(m.Events), "group"),
 		m.Events[0].Time.Format(time.RFC3339), strings.Join(names, ", "))) + "\n"
 }
-
-// onceFlag refuses a second value, which would drop the first, and an empty one, which would mark everything.
-type onceFlag string
-
-func (f *onceFlag) Set(text string) error {
-	if *f != "" || text == "" {
-		return errors.New("give one name, or one pattern with * and ?")
-	}
-	*f = onceFlag(text)
-	return nil
-}
-
-func (f *onceFlag) String() string { return string(*f) }
-func (*onceFlag) Type() string     { return "pattern" }

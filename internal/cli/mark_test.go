@@ -38,8 +38,8 @@ func TestMarkRecordsADeployAndItsCost(t *testing.T) {
 	mark("v2", "--group", "misspelt").expect(2, `no watched group matches "misspelt"`)
 	mark("v2", "--cluster", "misspelt").expect(2, "the clusters are prod")
 	mark("v2", "--time", time.Now().Add(time.Hour).Format(time.RFC3339)).expect(2, "in the future")
-	mark("v2", "--group", "").expect(2, "give one name")
-	mark("v2", "--group", "a", "--group", "b").expect(2, "give one name")
+	mark("v2", "--group", "").expect(2, "it is empty")
+	mark("v2", "--group", "a", "--group", "b").expect(2, "give it once")
 	mark("shipping", "v2").expect(2, "as one argument")
 	mark("v2", "--group", "group-*").expect(0, "Marked 1 group at .*: "+group+` \(prod\)`)
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,9 +40,9 @@ type planCommand struct {
 
 type planResult struct {
 	*plan.Plan
-	// ObservedSeconds is how much the figures rest on.
-	ObservedSeconds float64      `json:"observed_seconds"`
-	Repartition     *repartition `json:"repartition,omitempty"`
+	// WatchedSeconds is how much the figures rest on.
+	WatchedSeconds float64      `json:"watched_seconds"`
+	Repartition    *repartition `json:"repartition,omitempty"`
 }
 
 type repartition struct {
@@ -98,15 +97,6 @@ a lower bound, and --capacity gives a better figure. It exits 2 when there is ne
 	return cmd
 }
 
-func rateFlag(flags *pflag.FlagSet, target *float64, name, usage string) {
-	singleFlag(flags, name, usage, func(text string) (err error) {
-		if *target, err = strconv.ParseFloat(strings.TrimSuffix(text, "/s"), 64); err != nil || math.IsNaN(*target) || *target < 0.01 || *target > 1e9 {
-			return errors.New("give records a second, such as 200 or 0.5")
-		}
-		return nil
-	})
-}
-
 func spanFlag(flags *pflag.FlagSet, target *time.Duration, name, usage string) {
 	singleFlag(flags, name, usage, func(text string) (err error) {
 		*target, err = plan.ParseSpan(text)
@@ -129,7 +119,7 @@ func (c *planCommand) run(cmd *cobra.Command) error {
 	if c.limit > 0 {
 		facts.LimitSeconds = c.limit.Seconds()
 	}
-	result := planResult{Plan: plan.Make(facts, c.Assumptions), ObservedSeconds: observed}
+	result := planResult{Plan: plan.Make(facts, c.Assumptions), WatchedSeconds: observed}
 	if c.partitions > 0 {
 		if result.Repartition, err = c.repartition(ctx, facts.Topics()); err != nil {
 			return err

@@ -79,7 +79,7 @@ func (r planResult) writeAnswer(out *prose) {
 }
 
 func (r planResult) writeFacts(out *prose) {
-	observed := show.Seconds(r.ObservedSeconds)
+	observed := show.Seconds(r.WatchedSeconds)
 	peak := map[plan.Source]string{
 		plan.Measured: "only the present input; use --server or --peak",
 		plan.History:  "the highest in " + observed + " of history",

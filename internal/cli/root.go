@@ -94,8 +94,8 @@ Exit codes: 0 fine; 1 the answer is bad news; 2 there is no answer, or only part
 	durationFlag(flags, &a.timeout, "timeout", collect.DefaultTimeout, "how long a broker has to answer each request")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 
-	root.AddCommand(a.demoCommand(), a.lagCommand(), a.whyCommand(), a.serveCommand(), a.markCommand(), a.peekCommand(),
-		a.dltCommand(), a.keysCommand(), a.planCommand(), a.checkCommand(), a.accessCommand(), a.versionCommand())
+	root.AddCommand(a.demoCommand(), a.lagCommand(), a.whyCommand(), a.runbookCommand(), a.serveCommand(), a.markCommand(),
+		a.peekCommand(), a.dltCommand(), a.keysCommand(), a.planCommand(), a.checkCommand(), a.accessCommand(), a.versionCommand())
 	return root
 }
 

@@ -133,6 +133,12 @@ func (a *app) logger(level slog.Level) *slog.Logger {
 	return slog.New(slog.NewTextHandler(a.Stderr, options))
 }
 
+type checkedConfig struct {
+	Clusters  []string `json:"clusters"`
+	Receivers []string `json:"receivers"`
+	Warnings  []string `json:"warnings"`
+}
+
 func (c *serveCommand) printCheck(settings *config.Config) error {
 	if err := c.web.Check(); err != nil {
 		return err
@@ -142,7 +148,7 @@ func (c *serveCommand) printCheck(settings *config.Config) error {
 		receivers = append(receivers, receiver.Name)
 	}
 	if c.json {
-		return c.printJSON(map[string][]string{"clusters": clusters, "receivers": receivers, "warnings": append([]string{}, settings.Warnings...)}, "  ")
+		return c.printJSON(checkedConfig{clusters, receivers, append([]string{}, settings.Warnings...)}, "  ")
 	}
 	for _, warning := range settings.Warnings {
 		fmt.Fprintln(c.Stderr, "keepup: warning:", show.Line(warning))

@@ -22,6 +22,12 @@ func version() string {
 	return "(devel)"
 }
 
+type build struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
@@ -30,7 +36,7 @@ func (a *app) versionCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if a.json {
-				return a.printJSON(map[string]string{"version": version(), "go": runtime.Version(), "platform": platform}, "  ")
+				return a.printJSON(build{version(), runtime.Version(), platform}, "  ")
 			}
 			return a.print(fmt.Sprintln("keepup", version(), runtime.Version(), platform))
 		},

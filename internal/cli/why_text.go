@@ -30,7 +30,7 @@ func (d *diagnosis) text(colour bool) string {
 		line(severityStyles[f.Severity], f.Summary)
 		line(show.Plain, "  "+f.Explanation)
 		line(show.Plain, "  "+f.Advice)
-		line(show.Dim, fmt.Sprintf("  (%s: %s, %s)", f.Cause, f.Severity, f.Confidence))
+		line(show.Dim, fmt.Sprintf("  (%s, %s; see keepup runbook %s)", f.Severity, f.Confidence, f.Cause))
 	}
 	if rates := d.rates(); rates != "" {
 		out.WriteString("\n")

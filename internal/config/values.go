@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 // scalar reads one value. want says what belongs there.
@@ -77,24 +79,13 @@ func listOf(into *[]string, read func(*string) func(value)) func(value) {
 	}
 }
 
-var leadingDays = regexp.MustCompile(`^(\d{1,4})d(\d.*)?$`)
-
-// parseDuration is time.ParseDuration with days too, as in 30d or 1d12h.
-func parseDuration(text string) (time.Duration, error) {
-	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
-		days, _ := strconv.Atoi(parts[1])
-		text = strconv.Itoa(24*days) + "h" + parts[2]
-	}
-	return time.ParseDuration(text)
-}
-
 func duration(into *time.Duration, least time.Duration) func(value) {
 	want := "a time with its unit, such as 90s, 2m or 30d"
 	if least > 0 {
 		want += ", of at least " + strings.Replace(least.String(), "h0m0s", "h", 1)
 	}
 	return scalar(into, want, func(s string) (time.Duration, bool) {
-		d, err := parseDuration(s)
+		d, err := show.ParseDuration(s)
 		return d, err == nil && d >= least
 	})
 }

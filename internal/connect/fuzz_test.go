@@ -73,3 +73,20 @@ func FuzzPEM(f *testing.F) {
 		}
 	})
 }
+
+func FuzzBrokers(f *testing.F) {
+	for _, seed := range []string{"a:1, b", "SSL://[::1]:9093/,x://y", "[fe80::1%eth0]", "a:0", "a:1 # b"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, list string) {
+		read := func(list ...string) ([]string, error) {
+			brokers, _, err := chooseBrokers(&settings{values: map[name]setting{}}, Flags{Brokers: list})
+			return brokers, err
+		}
+		if brokers, err := read(list); err == nil {
+			if again, err := read(brokers...); err != nil || !slices.Equal(again, brokers) {
+				t.Errorf("%q gave %q, then %q, %v", list, brokers, again, err)
+			}
+		}
+	})
+}

@@ -75,6 +75,7 @@ func TestAlertsThatDidNotRecoverAndMutesThatCannotChange(t *testing.T) {
 	page.reads("#open .name, #open .tag", "Cluster prod|Firing|soon|Pending")
 	page.says("#past tbody", "deleted The group or topic is gone", "10m")
 	page.counts("#past .ok", 0)
+	page.counts(`#open a[href^="runbook#"]`, 2)
 	page.reads("#mutes tbody tr", "backfill-* on every cluster Always late Never Set in the config file")
 
 	page.click("#open button", "Mute")

@@ -31,7 +31,7 @@ var contentTypes = map[string]string{
 // Routes returns a handler for each path of the dashboard.
 func Routes() map[string]http.HandlerFunc {
 	page := file("index.html")
-	routes := map[string]http.HandlerFunc{"/": page, "/group": page, "/alerts": page}
+	routes := map[string]http.HandlerFunc{"/": page, "/group": page, "/alerts": page, "/runbook": static("runbook.html", runbookPage())}
 	_ = fs.WalkDir(files, "assets", func(name string, entry fs.DirEntry, _ error) error { // embedded files cannot fail
 		if !entry.IsDir() {
 			routes["/"+name] = file(name)
@@ -41,9 +41,13 @@ func Routes() map[string]http.HandlerFunc {
 	return routes
 }
 
-// file has the browser ask each time, so that an upgrade never mixes old scripts with new.
 func file(name string) http.HandlerFunc {
 	content, _ := files.ReadFile(name) // embedded files cannot fail
+	return static(name, content)
+}
+
+// static has the browser ask each time, so that an upgrade never mixes old scripts with new.
+func static(name string, content []byte) http.HandlerFunc {
 	version := fmt.Sprintf(`W/"%.12x"`, sha256.Sum256(content))
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", contentTypes[path.Ext(name)])

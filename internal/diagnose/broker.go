@@ -41,7 +41,7 @@ func (e *exam) openTransaction() {
 		Summary: fmt.Sprintf("%s %s held back by a transaction that has been open for %s.", names(held), agree(len(held), "is", "are"), show.Seconds(p.lag)),
 		Explanation: fmt.Sprintf("The commit of %s sits at the last stable offset, %s. A read-committed consumer cannot see the %s from there on.",
 			p.id, show.Number(at), show.Count(p.end-at, "offset")),
-		Evidence: Evidence{"last_stable_offset": at, "offsets_held_back": p.end - at, "open_seconds": round(p.lag)},
+		Evidence: Evidence{"last_stable_offset": at, "held_back_offsets": p.end - at, "open_seconds": round(p.lag)},
 		Advice: "This is the producer's fault, not the consumers'. Restart that producer, or wait for its transaction.timeout.ms. " +
 			"If it outlasts that, find and abort it with kafka-transactions find-hanging.",
 	}

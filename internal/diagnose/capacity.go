@@ -35,7 +35,7 @@ func (e *exam) unevenAssignment(s *strain) bool {
 		Explanation: fmt.Sprintf("The %s assignor gives %s %s to handle, of which %s gets done. The other members keep up.",
 			e.assignorName(), agree(len(named), "it", "them"), Rate(s.input()), Rate(s.consume())),
 		Evidence: Evidence{
-			"members": named, "partitions_owned": owned, "usual_partitions_owned": usual, "assignor": e.roster.assignor,
+			"member_names": named, "partitions_owned": owned, "usual_partitions_owned": usual, "assignor": e.roster.assignor,
 			"input_rate": round(s.input()), "consume_rate": round(s.consume()),
 		},
 		Advice: e.evenAssignorAdvice(),
@@ -73,7 +73,7 @@ func (e *exam) slowMember(s *strain) bool {
 		Summary: fmt.Sprintf("%s %s slower than the other members.", list(named), agree(len(named), "is", "are")),
 		Explanation: fmt.Sprintf("Only %s partitions lag. %s %s of %s done, while another member keeps up with %s.", agree(len(named), "its", "their"),
 			agree(len(named), "It gets", "Each gets"), Rate(s.capacity()), Rate(s.input()/float64(len(named))), Rate(peer)),
-		Evidence: Evidence{"members": named, "consume_rate": round(s.consume()), "input_rate": round(s.input()), "peer_consume_rate": round(peer)},
+		Evidence: Evidence{"member_names": named, "consume_rate": round(s.consume()), "input_rate": round(s.input()), "peer_consume_rate": round(peer)},
 		Advice:   "Look at that host: CPU throttling, garbage collection, its network, its version. Replace the member, and see whether the lag follows the partitions.",
 	})
 	return true

@@ -118,7 +118,7 @@ func (e *exam) describeArrivals(f *Finding, receiving []*letterCount) (own, mayb
 	c := receiving[0]
 	f.Summary = fmt.Sprintf("%s reached %s in %s.", show.Count(own+maybe, "dead letter"), list(topicsOf(receiving)), show.Seconds(e.now-c.since))
 	f.Explanation = fmt.Sprintf("The last came %s ago.", show.Seconds(e.now-c.lastAt))
-	maps.Copy(f.Evidence, Evidence{"count": own + maybe, "seconds": round(e.now - c.since), "last_seconds_ago": round(e.now - c.lastAt)})
+	maps.Copy(f.Evidence, Evidence{"arrived_records": own + maybe, "counted_seconds": round(e.now - c.since), "last_seconds_ago": round(e.now - c.lastAt)})
 	if c.TopError != "" {
 		f.Evidence["top_error"] = c.TopError
 		f.Explanation = sentences(f.Explanation, fmt.Sprintf("The commonest error is %q.", c.TopError))

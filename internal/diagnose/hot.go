@@ -99,7 +99,7 @@ func (e *exam) nameHotKey(f *Finding, p *part) (advice string) {
 		f.Explanation = sentences(f.Explanation, found)
 	}
 	if note := e.freshNote(p); note != nil && note.HotKey != nil {
-		f.Confidence, f.Evidence["key_waiting"] = Certain, note.HotKey.Waiting
+		f.Confidence, f.Evidence["key_waiting_records"] = Certain, note.HotKey.Waiting
 		key, advice = cmp.Or(key, note.HotKey.Key), splitKey
 		f.Explanation = sentences(f.Explanation, fmt.Sprintf("The consumer holds %s of one key, which must run in order.", show.Count(note.HotKey.Waiting, "record")))
 	}

@@ -110,7 +110,7 @@ func (e *exam) offsetReset() {
 	f := Finding{
 		Cause: OffsetReset, Severity: e.severity(jumped), Confidence: Certain,
 		Summary:  fmt.Sprintf("The commits of %s jumped back by %s, %s ago.", names(jumped), show.Count(back, "offset"), show.Seconds(ago)),
-		Evidence: Evidence{"offsets_before": before, "offsets_back": back, "offsets_skipped": forward, "seconds_ago": round(ago)},
+		Evidence: Evidence{"committed_before": before, "rewound_offsets": back, "skipped_offsets": forward, "seconds_ago": round(ago)},
 		Explanation: "Before the jump: " + list(each(jumped, func(p *part) string {
 			return fmt.Sprintf("%s at %s", p.id, show.Number(p.jump.from))
 		})) + ".",

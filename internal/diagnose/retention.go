@@ -137,7 +137,7 @@ func (e *exam) retentionRisk() *float64 {
 		Summary: fmt.Sprintf("Retention may delete unread records of %s in %s.", names(risky), show.Seconds(soonest)),
 		Explanation: fmt.Sprintf("The oldest unread record of %s is %s old, and %s from the start of the log.",
 			first.id, show.Seconds(first.lag), show.Count(max(0, first.commit-first.start), "offset")),
-		Evidence: Evidence{"seconds_left": round(soonest), "lag_seconds": round(first.lag), "offsets_from_start": max(0, first.commit-first.start)},
+		Evidence: Evidence{"retention_in_seconds": round(soonest), "lag_seconds": round(first.lag), "margin_offsets": max(0, first.commit-first.start)},
 		Advice:   "Raise the topic's retention.ms and retention.bytes now. That buys the time to fix the lag.",
 	}
 	if soonest == 0 {

@@ -129,7 +129,7 @@ func (e *exam) stuckMembers(members []*crew) {
 		Summary: fmt.Sprintf("%s %s in the group but %s stopped committing (likely a hung call or a poison record).",
 			list(named), agree(len(members), "is", "are"), agree(len(members), "has", "have")),
 		Explanation: fmt.Sprintf("No commit on %s for %s, with %s waiting.", names(stuck), show.Seconds(p.frozen), show.Count(int64(sum(stuck, backlogOf)), "offset")),
-		Evidence:    Evidence{"members": named, "frozen_seconds": round(p.frozen), "waiting_offsets": int64(sum(stuck, backlogOf)), "members_moving": others},
+		Evidence:    Evidence{"member_names": named, "frozen_seconds": round(p.frozen), "waiting_offsets": int64(sum(stuck, backlogOf)), "members_moving": others},
 		Advice:      fmt.Sprintf("Look at the waiting records (%s) and take a thread dump, then restart it. Put a time-out on each call.", e.peekCommand(p)),
 	}
 	switch {

@@ -42,7 +42,7 @@ type Key struct {
 	Key   string  `json:"key"`
 	Share float64 `json:"share"`
 	// Error bounds the share on both sides, 19 times in 20.
-	Error      *float64 `json:"error"`
+	Error      *float64 `json:"share_error"`
 	Partitions []int32  `json:"partitions"`
 }
 

@@ -41,8 +41,11 @@ func alertName(of alert.Subject) string {
 func alertmanagerBody(_ Receiver, notices []notice) any {
 	var alerts []postableAlert
 	for _, n := range notices {
-		annotations := details(&n.Alert)
+		annotations := details(&n)
 		annotations["summary"] = line(n.Summary)
+		if n.links.runbook != "" {
+			annotations["runbook_url"] = n.links.runbook
+		}
 		endsAt := time.Now().Add(alertmanagerLease).UTC()
 		if n.State == alert.Resolved {
 			endsAt = n.ResolvedAt
@@ -52,7 +55,7 @@ func alertmanagerBody(_ Receiver, notices []notice) any {
 			if n.Group != "" {
 				labels["group"] = n.Group
 			}
-			alerts = append(alerts, postableAlert{labels, annotations, n.FiredAt, endsAt, n.link})
+			alerts = append(alerts, postableAlert{labels, annotations, n.FiredAt, endsAt, n.links.dashboard})
 		}
 	}
 	return alerts

@@ -144,6 +144,7 @@ func mockWebhook(r *http.Request, body []byte) (effects []string, status int, er
 	var message struct {
 		Version       int
 		Receiver, URL string
+		RunbookURL    string `json:"runbook_url"`
 		Alert         map[string]any
 	}
 	if err := decode(r, body, &message); err != nil {

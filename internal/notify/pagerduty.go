@@ -21,7 +21,7 @@ func pagerDutyBody(to Receiver, notices []notice) any {
 	if n.State == alert.Resolved {
 		return event
 	}
-	facts := details(&n.Alert)
+	facts := details(&n)
 	payload := map[string]any{
 		"summary": line(n.Summary), "source": clip(line(n.Cluster), pagerDutyField), "severity": n.severities[len(n.severities)-1],
 		"timestamp": n.FiredAt.Format(time.RFC3339), "custom_details": facts,
@@ -33,8 +33,8 @@ func pagerDutyBody(to Receiver, notices []notice) any {
 		payload["class"] = cause
 	}
 	event["event_action"], event["payload"], event["client"] = "trigger", payload, "Keepup"
-	if n.link != "" {
-		event["links"] = []map[string]string{{"href": n.link, "text": "Open in Keepup"}}
+	if n.links.dashboard != "" {
+		event["links"] = []map[string]string{{"href": n.links.dashboard, "text": "Open in Keepup"}, {"href": n.links.runbook, "text": "Runbook"}}
 	}
 	return event
 }

@@ -34,10 +34,14 @@ func slackBody(_ Receiver, notices []notice) any {
 
 	var blocks []any
 	section := func(text map[string]any) { blocks = append(blocks, map[string]any{"type": "section", "text": text}) }
-	for _, paragraph := range append([]string{headline}, diagnosis(&n.Alert)...) {
+	for _, paragraph := range append([]string{headline}, diagnosis(&n)...) {
 		section(map[string]any{"type": "plain_text", "emoji": false, "text": slackText(paragraph)})
 	}
-	if open := "<" + slackEscapes.Replace(n.link) + "|Open in Keepup>"; n.link != "" && len(open) <= slackSection {
+	open := "<" + slackEscapes.Replace(n.links.dashboard) + "|Open in Keepup>"
+	if n.State != alert.Resolved {
+		open += " · <" + slackEscapes.Replace(n.links.runbook) + "|Runbook>"
+	}
+	if n.links.dashboard != "" && len(open) <= slackSection {
 		section(map[string]any{"type": "mrkdwn", "verbatim": true, "text": open})
 	}
 	return map[string]any{"text": slackText(headline), "mrkdwn": false, "blocks": blocks, "unfurl_links": false}

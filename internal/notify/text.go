@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"net/url"
 	"strings"
 	"unicode/utf8"
 
@@ -16,20 +15,9 @@ const (
 	maxText = 700
 )
 
-// link is the one place that knows where a notification leads.
-func link(externalURL string, a *alert.Alert) string {
-	if externalURL == "" {
-		return ""
-	}
-	base := strings.TrimRight(externalURL, "/") + "/"
-	if a.Group == "" {
-		return base + "alerts"
-	}
-	return base + "group?" + url.Values{"cluster": {a.Cluster}, "group": {a.Group}}.Encode()
-}
-
 // diagnosis returns the paragraphs that follow a firing alert's summary.
-func diagnosis(a *alert.Alert) (paragraphs []string) {
+func diagnosis(n *notice) (paragraphs []string) {
+	a := &n.Alert
 	if a.State == alert.Resolved {
 		return nil
 	}
@@ -52,17 +40,21 @@ func diagnosis(a *alert.Alert) (paragraphs []string) {
 		}
 		paragraphs = append(paragraphs, groups)
 	}
+	if n.links.runbook == "" {
+		paragraphs = append(paragraphs, "What to do: keepup runbook "+line(runbookEntry(a)))
+	}
 	return paragraphs
 }
 
 // details are the facts that Alertmanager and PagerDuty show as a table.
-func details(a *alert.Alert) map[string]string {
+func details(n *notice) map[string]string {
+	a := &n.Alert
 	var rules []string
 	for _, rule := range a.Rules {
 		rules = append(rules, string(rule))
 	}
 	facts := map[string]string{"rules": strings.Join(rules, ", ")}
-	if paragraphs := diagnosis(a); len(paragraphs) > 0 {
+	if paragraphs := diagnosis(n); len(paragraphs) > 0 {
 		facts["description"] = strings.Join(paragraphs, "\n\n")
 	}
 	if len(a.Findings) > 0 {

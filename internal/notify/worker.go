@@ -43,7 +43,7 @@ var protocols = map[Kind]protocol{
 type notice struct {
 	alert.Alert
 	severities []diagnose.Severity // all that it announces or ends
-	link       string
+	links      links
 	of         *delivery
 }
 
@@ -125,7 +125,7 @@ func (m *mailbox) next(now time.Time, externalURL string) (notices []notice, due
 			a = v.End
 		}
 		v.sending = true
-		notices = append(notices, notice{Alert: *a, severities: v.Owed, link: link(externalURL, a), of: v})
+		notices = append(notices, notice{Alert: *a, severities: v.Owed, links: linksOf(externalURL, a), of: v})
 	}
 	return notices, dueAt
 }

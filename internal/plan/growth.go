@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 // Year is the period of Assumptions.Growth.
@@ -42,7 +44,7 @@ func ParseGrowth(text string) (float64, error) {
 
 // ParseSpan reads a time that may be in days, weeks, months or years.
 func ParseSpan(text string) (time.Duration, error) {
-	span, err := time.ParseDuration(text)
+	span, err := show.ParseDuration(text)
 	if parts := spanForm.FindStringSubmatch(text); parts != nil {
 		count, _ := strconv.ParseFloat(parts[1], 64)
 		span, err = time.Duration(min(count*float64(periods[parts[2]]), 2*float64(longestSpan))), nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/keepup-kafka/keepup/internal/alert"
 	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 func (h *handler) alerts(r *request) (any, error) {
@@ -65,9 +66,9 @@ func expiry(until, lasts string) (time.Time, error) {
 	if until != "" {
 		return parseTime("until", until)
 	}
-	duration, err := time.ParseDuration(lasts)
+	duration, err := show.ParseDuration(lasts)
 	if err != nil || duration <= 0 {
-		return time.Time{}, badRequest("for is %q: give a duration such as 90m or 48h", lasts)
+		return time.Time{}, badRequest("for is %q: give a duration such as 90m or 2d", lasts)
 	}
 	return time.Now().Add(duration).UTC(), nil
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 const maxBodyBytes = 64 << 10
@@ -60,7 +62,7 @@ func (r *request) instant(name string, now, fallback time.Time) (time.Time, erro
 		return fallback, nil
 	}
 	text := r.query.Get(name)
-	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
+	if ago, err := show.ParseDuration(text); err == nil && ago >= 0 {
 		return now.Add(-ago), nil
 	}
 	if at, err := parseTime(name, text); err == nil {

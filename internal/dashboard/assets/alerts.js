@@ -58,8 +58,18 @@ function subject(alert, world) {
     : html("a", { class: "name", href: groupLink(alert.cluster, alert.group, end ? fixedRange(since - margin, Math.min(end + margin, now())) : {}) }, alert.group);
   return {
     who: [link, html("span", "sub", alert.groups ? count(alert.groups.length, "group") : alert.group !== undefined && world.status.clusters.length > 1 && alert.cluster)],
-    what: [html("span", "", alert.summary), html("span", "sub", cause && !alert.summary.includes(cause.summary) && cause.summary)],
+    what: [html("span", "", alert.summary), html("span", "sub", cause && !alert.summary.includes(cause.summary) && cause.summary,
+      !end && [" ", html("a", { href: `runbook#${runbookEntry(alert)}` }, "Runbook")])],
   };
+}
+
+/**
+ * The entry that the alert's notifications link to.
+ * @param {Alert} alert
+ */
+function runbookEntry({ rules, findings }) {
+  if (rules.includes("partitions_offline")) return "partition_offline";
+  return rules[0] === "blind" ? "unknown" : findings.find((f) => f.severity !== "info")?.cause ?? "behind";
 }
 
 /**

@@ -20,7 +20,8 @@ export function drawShell(section, world, problem, heardAt) {
   update(byId("sections"),
     html("a", { href: "./", "aria-current": section !== "alerts" && "page" }, "Groups"),
     html("a", { href: "alerts", "aria-current": section === "alerts" && "page" }, "Alerts",
-      firing > 0 && html("span", "tally", number(firing), html("span", "unseen", " firing"))));
+      firing > 0 && html("span", "tally", number(firing), html("span", "unseen", " firing"))),
+    html("a", { href: "runbook" }, "Runbook"));
   update(byId("pulse"), pulse(world, problem));
   update(byId("announcer"), problem && "No contact with the server. The page is out of date.");
   update(byId("notices"), problem ? lostContact(problem, heardAt) : world && faults(world.status));

@@ -16,7 +16,8 @@ export function findingCard(finding, root) {
       html("p", "", finding.explanation),
       html("dl", { class: "evidence", "aria-label": "Evidence" }, Object.entries(finding.evidence).map(([name, value]) => html("div", "",
         html("dt", "", evidenceName(name)), html("dd", "", evidenceWords(name, value)))))),
-    html("div", "advice", html("h3", "", icon("next"), "Next step"), html("p", "", withCommands(finding.advice))),
+    html("div", "advice", html("h3", "", icon("next"), "Next step"), html("p", "", withCommands(finding.advice)),
+      html("a", { href: `runbook#${finding.cause}` }, "Runbook")),
   ];
   const attributes = { class: `card finding ${SEVERITIES[finding.severity]?.tone}`, "data-key": finding.cause };
   if (root) return html("section", attributes, html("div", "parts", body));
