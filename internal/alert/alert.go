@@ -81,7 +81,7 @@ type Ending string
 // The endings.
 const (
 	Recovered  Ending = "recovered"
-	Gone       Ending = "gone"        // Kafka no longer shows the group, or the partition that was late
+	Gone       Ending = "gone"        // the group, or its place in the partition that was late, no longer exists
 	Unwatched  Ending = "unwatched"   // the cluster, the group or the rule is no longer watched
 	HandedOver Ending = "handed_over" // a cluster's fault is over, and groups still in trouble alert by themselves
 )

@@ -29,6 +29,8 @@ func (r *round) track(g *reading) {
 	keepSince(&i.OwnCauseSince, g.ownCause(), r.Now)
 	if g.trouble() == OverLimit {
 		i.Late = g.latest()
+		p := g.measured(i.Late)
+		i.LateTopicID, i.LateCommit = topicID(p), p.Committed
 	}
 	if g.trouble() == DeadLetters {
 		i.Holding = append(g.holding(i.Holding), g.unlisted(i.Holding)...)

@@ -101,6 +101,14 @@ func maybeMarkers(offsets int64) trait {
 	}
 }
 
+func ofTopic(id string) trait {
+	return func(g *alert.Group) { g.Measured.Partitions[0].Detail = &lag.PartitionDetail{TopicID: id} }
+}
+
+func committed(offset int64) trait {
+	return func(g *alert.Group) { g.Measured.Partitions[0].Committed = &offset }
+}
+
 func lowerBound(g *alert.Group)   { g.Measured.Partitions[0].LowerBound = true }
 func inactive(g *alert.Group)     { g.Report.Inactive = true }
 func named(g *alert.Group)        { g.Policy.Named = true }

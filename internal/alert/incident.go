@@ -23,6 +23,9 @@ type incident struct {
 	Announced []diagnose.Finding `json:"announced,omitempty"`
 	// Late is the worst partition of the last sweep at which the group was over its limit.
 	Late diagnose.Partition `json:"late,omitzero"`
+	// LateTopicID and LateCommit are that partition's at that sweep.
+	LateTopicID string `json:"late_topic_id,omitempty"`
+	LateCommit  *int64 `json:"late_commit,omitempty"`
 	// Holding lists the dead-letter topics that were last known to have some of the group's outstanding.
 	Holding []string `json:"holding,omitempty"`
 	// Active says that the group needed no name in the config to alert.
@@ -114,6 +117,14 @@ func (a Alert) End(now time.Time, ending Ending, summary string) Alert {
 	}
 	if ending != Recovered {
 		a.LagSeconds = nil
+	}
+	return a
+}
+
+// Unmeasured returns the alert with no lag that could pass for a current one.
+func (a Alert) Unmeasured(reason string) Alert {
+	if a.LagSeconds != nil {
+		a.LagSeconds, a.Summary = nil, cannotMeasure(a.Group, reason, a.Summary)
 	}
 	return a
 }

@@ -28,6 +28,7 @@ var gaps = map[string]func(*story, time.Duration){
 	"the late one, uncommitted": func(s *story, d time.Duration) { s.see(d, group("a", uncommitted(0), unreadable(0))) },
 	"its arrivals forgotten":    func(s *story, d time.Duration) { s.restart().see(d, group("a", lowerBound)) },
 	"offsets yet to be read":    func(s *story, d time.Duration) { s.see(d, group("a", lagging(400), maybeMarkers(9))) },
+	"one record, no Read":       func(s *story, d time.Duration) { s.see(d, group("a", lagging(400), maybeMarkers(1))) },
 	"no leader":                 func(s *story, d time.Duration) { s.see(d, group("a", offline)) },
 	"no coordinator":            func(s *story, d time.Duration) { s.see(d, group("a", coordinatorDown)) },
 	"unlisted, a broker down":   func(s *story, d time.Duration) { s.seeErrors(d, brokerDown, group("b")) },
@@ -128,4 +129,9 @@ func TestTwoMisspeltNamesAmongFourAreNotTheClustersFault(t *testing.T) {
 func TestAPatternThatMatchesNothingHidesNoGroup(t *testing.T) {
 	newStory(t).see(2*minute, group("a", stuck)).want("a critical [over_limit]").
 		seeErrors(time.Hour, lag.Error{Unmatched: true, Message: `no group matches "a*"`}, group("b")).want("a gone")
+}
+
+func TestAGroupThatCatchesUpToAMarkerRecovers(t *testing.T) {
+	newStory(t).see(2*minute, group("a", stuck)).want("a critical [over_limit]").
+		see(2*minute, group("a", lagging(9000), maybeMarkers(1), committed(13))).want("a recovered")
 }

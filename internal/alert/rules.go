@@ -63,7 +63,7 @@ func (g *reading) judge(now time.Time, i *incident) {
 		if forgot && !g.countsAllLetters() || g.lostCount(i.Holding) {
 			count = unknown
 		}
-		if g.unconfirmed() {
+		if g.unconfirmed() || g.unmoved(i) {
 			measure = unknown
 		}
 	}
@@ -175,6 +175,37 @@ func (g *reading) unconfirmed() bool {
 	return g.Report.Status == diagnose.Unknown && g.Measured != nil && slices.ContainsFunc(g.Measured.Partitions, func(p lag.Partition) bool {
 		return p.MaybeMarker && !p.Abandoned && p.LagOffsets != nil && *p.LagOffsets > 1
 	})
+}
+
+// unmoved reports whether the commit is still where a record was seen to wait. Without Read, that may look like a marker.
+func (g *reading) unmoved(i *incident) bool {
+	p := g.measured(i.Late)
+	return p.MaybeMarker && !p.Abandoned && p.Committed != nil && i.LateCommit != nil && *p.Committed == *i.LateCommit && !g.recreated(i)
+}
+
+// recreated reports whether the topic that was late has given way to another of its name.
+func (g *reading) recreated(i *incident) bool {
+	id := topicID(g.measured(i.Late))
+	return id != "" && i.LateTopicID != "" && id != i.LateTopicID
+}
+
+// measured returns an empty partition if the group lacks this one.
+func (g *reading) measured(id diagnose.Partition) *lag.Partition {
+	if g.Measured != nil {
+		for k := range g.Measured.Partitions {
+			if p := &g.Measured.Partitions[k]; p.Topic == id.Topic && p.Partition == id.Number {
+				return p
+			}
+		}
+	}
+	return &lag.Partition{}
+}
+
+func topicID(p *lag.Partition) string {
+	if p.Detail == nil {
+		return ""
+	}
+	return p.Detail.TopicID
 }
 
 // latest returns the partition with the most lag.

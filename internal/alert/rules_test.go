@@ -132,9 +132,10 @@ func TestAnAlertThatEndsWithoutRecoverySaysSo(t *testing.T) {
 		then       func(*story)
 		want, says string
 	}{
-		"deleted":                    {stuck, func(s *story) { s.see(2*minute, other) }, "a gone", "deleted, its offsets expired, or Describe on it was revoked"},
+		"deleted":                    {stuck, func(s *story) { s.see(2*minute, other) }, "a gone", "deleted, or its offsets expired"},
 		"deleted, with dead letters": {deadLetters, func(s *story) { s.see(2*minute, other) }, "a gone", "deleted"},
-		"partition hidden": {stuck, func(s *story) {
+		"topic recreated":            {all(stuck, ofTopic("old")), func(s *story) { s.see(2*minute, group("a", ofTopic("new"))) }, "a gone", "created again"},
+		"partition gone": {stuck, func(s *story) {
 			s.see(2*minute, group("a", func(g *alert.Group) { g.Measured.Partitions = g.Measured.Partitions[1:] }))
 		}, "a gone", "no longer shows orders/0"},
 		"no longer selected": {stuck, func(s *story) {
@@ -177,4 +178,8 @@ func TestMutes(t *testing.T) {
 	s.sweep.Mutes = []alert.Mute{{Cluster: "pr?d"}}
 	s.see(interval, groups...).want("ab critical [over_limit] muted", "b critical [over_limit] muted")
 	s.see(2*minute, group("ab"), group("b")).want("ab recovered muted", "b recovered muted")
+}
+
+func TestANamedGroupThatIsInactiveIsCalledSo(t *testing.T) {
+	newStory(t).see(2*minute, group("a", stuck, inactive, named)).says("a is 20m4s behind (limit 2m) and inactive.")
 }

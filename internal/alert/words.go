@@ -9,14 +9,14 @@ import (
 	"github.com/keepup-kafka/keepup/internal/show"
 )
 
-const noGroups = "it shows no groups, though it had some: they were deleted, or Describe on them was revoked"
+const noGroups = "it shows no groups, though it had some: they were deleted, or it has lost them"
 
 // Each of these follows a group's name.
 const (
 	notRecovered     = " It was not seen to recover."
 	noLongerSelected = " is no longer selected by the config." + notRecovered
 	notNamed         = " is inactive, and the config does not name it." + notRecovered
-	noLongerListed   = " is no longer listed by Kafka: it was deleted, its offsets expired, or Describe on it was revoked." + notRecovered
+	noLongerListed   = " is no longer listed by Kafka: it was deleted, or its offsets expired." + notRecovered
 )
 
 // describe brings a group's alert up to date. An old lag never passes for a current one.
@@ -33,10 +33,7 @@ func (i *incident) describe(g *reading) {
 	}
 	switch {
 	case trouble == Blind:
-		a.Summary = sentence(g.name + " cannot be measured: " + g.dark)
-		if i.LastTrouble != "" {
-			a.Summary += " Last known: " + i.LastTrouble
-		}
+		a.Summary = cannotMeasure(g.name, g.dark, i.LastTrouble)
 	case g.letters && len(i.Holding) > 0 && (trouble == "" || len(g.holding(nil)) == 0):
 		a.Summary = g.name + " had dead letters outstanding. The alert ends once they are seen to be gone."
 	case trouble != "":
@@ -49,6 +46,14 @@ func (i *incident) describe(g *reading) {
 	default:
 		a.Summary = g.name + " is " + g.standing() + ". The alert ends once it is seen to stay well."
 	}
+}
+
+func cannotMeasure(group, reason, lastKnown string) string {
+	summary := sentence(group + " cannot be measured: " + reason)
+	if lastKnown != "" {
+		summary += " Last known: " + lastKnown
+	}
+	return summary
 }
 
 func (g *reading) complaint(rule Rule) string {
@@ -66,6 +71,8 @@ func (g *reading) complaint(rule Rule) string {
 		return lead + " and may lose unread records to retention."
 	case rule == LimitForecast:
 		return lead + " and will pass its limit in " + show.Seconds(*report.LimitInSeconds) + "."
+	case report.Inactive:
+		return lead + " and inactive."
 	case report.Trend == diagnose.NotGaining:
 		return lead + " and not catching up."
 	case report.CatchUpSeconds != nil && *report.CatchUpSeconds > 0:
@@ -93,11 +100,13 @@ func (i *incident) farewell(g *reading) (Ending, string) {
 		return Gone, noLongerListed
 	case i.Late.Topic != "" && !g.lists(i.Late):
 		return Gone, " no longer shows " + partitionName(i.Late.Topic, i.Late.Number) +
-			", which was late: the group left the topic, the topic was deleted, or Describe on it was revoked." + notRecovered
+			", which was late: the group left the topic, its offsets there are gone, or the topic was deleted." + notRecovered
+	case g.recreated(i):
+		return Gone, " was late in " + i.Late.Topic + ", which was deleted and created again. The records that waited are lost." + notRecovered
 	case !watched:
 		return Unwatched, " no longer alerts on this: the config has turned the rule off."
 	case g.letters && len(g.unlisted(i.Holding)) > 0:
-		return Gone, " no longer shows the topic of its dead letters: the group left their source, or Describe was revoked." + notRecovered
+		return Gone, " no longer shows the topic of its dead letters: it was deleted, or the group left their source." + notRecovered
 	case g.letters && len(i.Holding) > 0:
 		return Recovered, " has no dead letters outstanding: they were replayed, discarded or deleted."
 	case g.letters:
@@ -160,7 +169,7 @@ func (r *round) clusterFarewell(stillDark int) (Ending, string) {
 	case stillDark > 0:
 		return HandedOver, lead + " is back, but has " + show.Count(stillDark, "group") + " that cannot be measured: a warning follows."
 	case !listed && len(a.Groups) > 0:
-		return Gone, lead + " no longer shows the groups that it held up: they were deleted, hidden or left out of the config."
+		return Gone, lead + " no longer shows the groups that it held up: they were deleted, or left out of the config."
 	case alerting > 0:
 		return HandedOver, lead + " is back, but leaves " + show.Count(alerting, "group") + " in trouble, each with its own alert."
 	default:

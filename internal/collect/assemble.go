@@ -23,9 +23,10 @@ func (s *sweep) assemble(groups []*group) *lag.Snapshot {
 			}
 			continue
 		}
+		g.footprint = s.footprintOf(g)
 		out := lag.Group{
 			Name: g.name, Type: cmp.Or(g.kind, "unknown"), State: cmp.Or(g.state, "Unknown"), Members: g.members,
-			Reason: g.whyIncomplete(), Partitions: make([]lag.Partition, 0, len(g.partitions)),
+			Reason: g.whyIncomplete(), Partitions: make([]lag.Partition, 0, len(g.partitions)), Footprint: g.footprint,
 		}
 		if g.err() != nil {
 			snapshot.Errors = append(snapshot.Errors, lag.Error{Group: g.name, Message: out.Reason})

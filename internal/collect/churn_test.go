@@ -40,28 +40,6 @@ func TestGroupsAndTopicsThatComeAndGoAreForgotten(t *testing.T) {
 	}
 }
 
-func TestDeniedGroupThatWasListedGoesWhenDeleted(t *testing.T) {
-	kafka := testbed.Fake(t)
-	crowd := newCrowd(kafka, 1, 2)
-	listed, hidden := crowd.group(0), crowd.group(1)
-	deny := func(group string) {
-		kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeGroups, kmsg.OffsetFetch}, Group: group, Err: kerr.GroupAuthorizationFailed, Count: -1})
-	}
-	probe := watch(t, kafka)
-	deny(listed)
-	probe.sweep().group(listed)
-
-	// To a client that may not describe the cluster, a group whose right is revoked looks like this.
-	deleteGroup(t, kafka, hidden)
-	deny(hidden)
-	deleteGroup(t, kafka, listed)
-	for range 2 {
-		if s := probe.sweep(); len(s.Groups) != 1 || s.group(hidden).LagSeconds != nil {
-			t.Errorf("want only the hidden group, as unknown; got %s", s.encoded())
-		}
-	}
-}
-
 func TestDeletedGroupGoesWhileAnotherBrokerFails(t *testing.T) {
 	kafka := testbed.Fake(t)
 	crowd := newCrowd(kafka, 1, 20)

@@ -90,8 +90,10 @@ func (s *sweep) findDeadTopics(ctx context.Context, groups []*group) (found []*d
 	s.lookForDeadTopics(ctx)
 
 	for i, g := range groups {
-		// One that the config names is shown even while it is missing, with the reason.
-		g.deadTopics = filter(g.deadTopics, func(t *deadTopic) bool { return configured[i] || t.partitions != nil })
+		// One that the config names is shown even while it is missing, with the reason. So is one that was found before, and is hidden.
+		g.deadTopics = filter(g.deadTopics, func(t *deadTopic) bool {
+			return configured[i] || t.partitions != nil || !t.isMissing() && slices.Contains(s.earlierFootprint(g).DeadLetterTopics, t.name)
+		})
 		for _, t := range g.deadTopics {
 			own := cmp.Or(t.tallies[g.name], &tally{})
 			if own.usedAt = s.time; g.err() == nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -39,7 +40,7 @@ func (s swept) encoded() string {
 	if err != nil || json.Unmarshal(encoded, &decoded) != nil {
 		s.t.Fatal(err, string(encoded))
 	}
-	if diff := cmp.Diff(s.Snapshot, &decoded); diff != "" {
+	if diff := cmp.Diff(s.Snapshot, &decoded, cmpopts.IgnoreFields(lag.Group{}, "Footprint")); diff != "" {
 		s.t.Errorf("JSON changed the snapshot:\n%s", diff)
 	}
 	return string(encoded)

@@ -20,7 +20,6 @@ type group struct {
 	name, kind, state string
 	protocol          string // "consumer" or empty for consumers; Connect workers and others have their own
 	coordinator       int32
-	listedDenied      bool // it was denied when last listed, so it is listed for as long as it exists
 
 	members      *int
 	roster       []*lag.Owner
@@ -34,8 +33,10 @@ type group struct {
 	commitsErr error
 
 	partitions  []topicPartition // the ones to report
-	hiddenTopic string           // why the partitions of a topic that it subscribes to cannot be listed
+	hiddenTopic string           // why the partitions of a topic that it reads cannot be listed
+	unseen      []string         // topics that it read before, and may still
 	deadTopics  []*deadTopic
+	footprint   lag.Footprint
 }
 
 type commit struct {
@@ -68,6 +69,8 @@ func (g *group) consumes() bool {
 
 func (g *group) err() error { return cmp.Or(g.commitsErr, g.describeErr) }
 
+func coordinatorOf(g *group) int32 { return g.coordinator }
+
 // loadGroups finds the selected groups with their members and commits, and sets the snapshot's time.
 func (s *sweep) loadGroups(ctx context.Context) ([]*group, error) {
 	cluster, err := s.askAny(ctx, metadataFor(offsetsTopic))
@@ -79,12 +82,11 @@ func (s *sweep) loadGroups(ctx context.Context) ([]*group, error) {
 	loaded := maps.Clone(listing.groups)
 	pending := slices.Collect(maps.Values(loaded))
 	for attempt := 1; ; attempt++ {
-		coordinator := func(g *group) int32 { return g.coordinator }
-		eachBroker(pending, coordinator, func(broker int32, groups []*group) { s.describe(ctx, broker, groups) })
+		eachBroker(pending, coordinatorOf, func(broker int32, groups []*group) { s.describe(ctx, broker, groups) })
 		if attempt == 1 {
 			s.time = time.Now().UTC().Truncate(time.Millisecond)
 		}
-		eachBroker(pending, coordinator, func(broker int32, groups []*group) { s.loadCommits(ctx, broker, groups) })
+		eachBroker(pending, coordinatorOf, func(broker int32, groups []*group) { s.loadCommits(ctx, broker, groups) })
 
 		pending = filter(pending, func(g *group) bool { return worthRetrying(g.commitsErr) || worthRetrying(g.describeErr) })
 		if len(pending) == 0 || !pause(ctx, attempt) {
@@ -92,7 +94,10 @@ func (s *sweep) loadGroups(ctx context.Context) ([]*group, error) {
 		}
 		pending = s.relocate(ctx, pending, s.list(ctx, cluster), loaded)
 	}
-	s.accountForUnlisted(ctx, listing, loaded)
+	eachBroker(filter(slices.Collect(maps.Values(loaded)), s.lostTopic), coordinatorOf, func(broker int32, groups []*group) {
+		s.accountForLostTopics(ctx, broker, groups)
+	})
+	s.accountForUnlisted(ctx, cluster, listing, loaded)
 	return slices.SortedFunc(maps.Values(loaded), func(a, b *group) int { return cmp.Compare(a.name, b.name) }), nil
 }
 

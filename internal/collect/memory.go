@@ -174,8 +174,8 @@ func (s *sweep) deniedRead(topic string) bool {
 func (s *sweep) remember(groups []*group) {
 	s.groups = make(map[string]*group, len(groups))
 	for _, g := range groups {
-		if g.consumes() && (len(g.partitions) > 0 || g.err() != nil) {
-			s.groups[g.name] = &group{kind: g.kind, subscription: g.subscription, coordinator: g.coordinator, listedDenied: g.listedDenied}
+		if s.whyLeftOut(g) == "" {
+			s.groups[g.name] = &group{kind: g.kind, subscription: g.subscription, coordinator: g.coordinator, footprint: g.footprint}
 		}
 	}
 	for _, l := range s.sorted {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -94,7 +93,7 @@ func (s *sweep) choosePartitions(g *group) {
 				chosen[topicPartition{name, partition}] = true
 			}
 			if t.err != nil && !errors.Is(t.err, kerr.UnknownTopicOrPartition) {
-				g.hiddenTopic = cmp.Or(g.hiddenTopic, fmt.Sprintf("topic %q: %s", name, explain(t.err)))
+				g.hide(name, t.err)
 			}
 		}
 	}

@@ -46,6 +46,20 @@ type Group struct {
 	Partitions []Partition `json:"partitions"`
 
 	Detail *GroupDetail `json:"detail,omitempty"` // nil too when the group could not be described
+
+	Footprint Footprint `json:"-"`
+}
+
+// Footprint is what a group is known to use, whether or not it can be seen now. Kafka leaves what is denied
+// out of its answers, so only this tells a revoked ACL from a deletion. It is stored as JSON.
+type Footprint struct {
+	Topics           []string `json:"topics,omitempty"`
+	DeadLetterTopics []string `json:"dead_letter_topics,omitempty"`
+}
+
+// Equal reports whether both list the same topics.
+func (f Footprint) Equal(other Footprint) bool {
+	return slices.Equal(f.Topics, other.Topics) && slices.Equal(f.DeadLetterTopics, other.DeadLetterTopics)
 }
 
 // Precision says how far a lag in seconds can be trusted.

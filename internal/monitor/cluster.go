@@ -56,6 +56,8 @@ func (m *Monitor) newCluster(name string) *cluster {
 type plan struct {
 	config *config.Config
 	config.Cluster
+	// expected returns, once, the groups that an earlier run saw.
+	expected func() map[string]lag.Footprint
 }
 
 func (p plan) timeout() time.Duration { return cmp.Or(p.config.Timeout, collect.DefaultTimeout) }
@@ -72,7 +74,7 @@ func (c *cluster) plan() (p plan, watched bool) {
 	if c.ctx.Err() != nil {
 		return p, false
 	}
-	p.config = c.monitor.config
+	p.config, p.expected = c.monitor.config, c.tracker.takeUntold
 	p.Cluster = p.config.Clusters[slices.Index(p.config.ClusterNames(), c.name)]
 	return p, true
 }

@@ -43,6 +43,7 @@ func (s *kafkaSource) sweep(ctx context.Context, p plan) (*lag.Snapshot, error) 
 		s.collector.Reconfigure(p.collectOptions())
 		s.plan = p
 	}
+	s.collector.Expect(p.expected())
 	snapshot, err := s.collector.Sweep(ctx)
 	s.suspect = err != nil
 	switch {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/keepup-kafka/keepup/internal/config"
 	"github.com/keepup-kafka/keepup/internal/connect"
+	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/testbed"
 )
 
@@ -43,4 +44,32 @@ func TestAfterAFailureTheClientConfigIsReadAfresh(t *testing.T) {
 	pointAt(moved)
 	old.Fake.Close()
 	await("after")
+}
+
+func TestWhatWasRevokedWhileTheMonitorWasDownIsUnknown(t *testing.T) {
+	t.Setenv("KEEPUP_TEST_KAFKA", "") // internal/faults shows the same on Apache Kafka
+	kafka, dir := testbed.Secure(t), t.TempDir()
+	visible, hidden := kafka.Topic(1), kafka.Topic(1)
+	kafka.Commit("billing", visible, 0)
+	kafka.Commit("shipping", visible, 0)
+	kafka.Commit("shipping", hidden, 0)
+	revoked := []testbed.Grant{testbed.DescribeGroup("billing"), testbed.ReadTopic(hidden)}
+	user := kafka.User(append(revoked, testbed.DescribeGroup("shipping"), testbed.ReadTopic(visible))...)
+	flags := config.Flags{Getenv: func(string) string { return "" }, Connection: connect.Flags{ConfigFile: user.ConfigFile()}}
+	flags.Connection.Brokers, flags.Interval = kafka.Brokers, 50*time.Millisecond
+	run := func(want diagnose.Status) {
+		m := must(Start(must(config.Load(flags)), Options{DataDir: dir}))
+		defer m.Close()
+		testbed.Eventually(t, func() error {
+			if c := m.View().Clusters[0]; !c.Fresh || len(c.Groups) != 2 || c.Groups[0].Report.Status != want || c.Groups[1].Report.Status != want {
+				return fmt.Errorf("want two groups that are %s, got %+v", want, c)
+			}
+			return nil
+		})
+	}
+	run(diagnose.OK)
+	user.Revoke(revoked...)
+	must(kafka.Admin.DeleteOffsets(t.Context(), "shipping", map[string]map[int32]struct{}{hidden: {0: {}}})) // Kafka would hide them
+	run(diagnose.Unknown)
+	run(diagnose.Unknown)
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
-	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/history"
 )
 
@@ -28,8 +27,8 @@ type incidentState struct {
 }
 
 type memoryState struct {
-	Version  int                                   `json:"version"`
-	Clusters map[string]map[string]diagnose.Memory `json:"clusters"`
+	Version  int                          `json:"version"`
+	Clusters map[string]map[string]memory `json:"clusters"`
 }
 
 func (m *Monitor) exportIncidents() ([]byte, error) {
@@ -43,7 +42,7 @@ func (m *Monitor) exportIncidents() ([]byte, error) {
 }
 
 func (m *Monitor) exportMemories() ([]byte, error) {
-	state := memoryState{stateVersion, map[string]map[string]diagnose.Memory{}}
+	state := memoryState{stateVersion, map[string]map[string]memory{}}
 	for name, c := range m.currentClusters() {
 		state.Clusters[name] = c.tracker.memories()
 	}
@@ -95,7 +94,9 @@ func (m *Monitor) restoreMemories(saved []byte) error {
 		if c.sweptUnder == nil { // so that a group is unknown, not absent, while its cluster is down
 			c.view.Groups = nil
 			for _, group := range slices.Sorted(maps.Keys(memories)) {
-				c.view.Groups = append(c.view.Groups, namedOnly(group, m.config.For(name, group).Limit))
+				if !memories[group].Gone {
+					c.view.Groups = append(c.view.Groups, namedOnly(group, m.config.For(name, group).Limit))
+				}
 			}
 		}
 		m.mu.Unlock()

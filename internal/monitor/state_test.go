@@ -208,3 +208,19 @@ func TestACauseThatARestartHidesIsStillTold(t *testing.T) {
 		wantTold(false, false)
 	})
 }
+
+func TestARestartShowsNoOldLagAndNoDeletedGroup(t *testing.T) {
+	simulate(t, twoClusters, func(w *world) {
+		w.restart()
+		w.after(time.Minute, late(0, "deleted", "shipping"))
+		w.after(2*time.Minute, late(600, "shipping"))
+		w.after(0, hung)
+		w.restart()
+		if a := w.wantFiring("eu/shipping")[0]; a.LagSeconds != nil || !strings.Contains(a.Summary, "Last known: shipping is 10m behind") {
+			w.t.Errorf("before the first sweep the alert is %+v", a)
+		}
+		if groups := w.View().Clusters[0].Groups; len(groups) != 1 {
+			w.t.Errorf("got %d groups, want only shipping", len(groups))
+		}
+	})
+}

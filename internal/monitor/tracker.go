@@ -23,6 +23,14 @@ const (
 type tracker struct {
 	mu     sync.Mutex
 	groups map[string]*tracked
+	untold map[string]lag.Footprint // what an earlier run saw, until the source has heard of it
+}
+
+// memory is what is stored of one group.
+type memory struct {
+	diagnose.Memory
+	lag.Footprint
+	Gone bool `json:"gone,omitempty"`
 }
 
 type tracked struct {
@@ -30,6 +38,7 @@ type tracked struct {
 	since        time.Time // when the window began
 	missingSince time.Time // zero while sweeps list the group
 	gone         bool      // it is missing, and no error explains that
+	footprint    lag.Footprint
 	earlier      *earlierCause
 	settings     config.Settings
 	config       *config.Config // that the settings are from
@@ -61,7 +70,8 @@ func (t *tracker) observe(p plan, snapshot *lag.Snapshot) (seen observation) {
 		if g.config != p.config {
 			g.config, g.settings = p.config, p.config.For(p.Name, measured.Name)
 		}
-		t.groups[measured.Name], g.missingSince, g.gone = g, time.Time{}, false
+		seen.worthSaving = seen.worthSaving || g.gone || !g.footprint.Equal(measured.Footprint)
+		t.groups[measured.Name], g.missingSince, g.gone, g.footprint = g, time.Time{}, false, measured.Footprint
 		neverCommitted := g.window.Memory().LastCommit.IsZero()
 		seen.events = append(seen.events, g.window.Observe(snapshot.Time, &measured)...)
 		seen.worthSaving = seen.worthSaving || neverCommitted && !g.window.Memory().LastCommit.IsZero()
@@ -83,7 +93,7 @@ func (t *tracker) keepMissing(before map[string]*tracked, selected lag.Selector,
 		}
 		g.missingSince = cmp.Or(g.missingSince, snapshot.Time)
 		if !explained && !g.gone {
-			g.window, g.since, g.gone = diagnose.Resume(g.window.Memory()), time.Time{}, true
+			g.window, g.since, g.gone, g.footprint = diagnose.Resume(g.window.Memory()), time.Time{}, true, lag.Footprint{}
 		}
 		switch absence := snapshot.Time.Sub(g.missingSince); {
 		case g.gone && absence < goneGrace:
@@ -125,26 +135,39 @@ func (t *tracker) mark(groups []string, mark Mark, record func([]diagnose.Event)
 	record(events)
 }
 
-func (t *tracker) memories() map[string]diagnose.Memory {
+func (t *tracker) memories() map[string]memory {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	memories := make(map[string]diagnose.Memory, len(t.groups))
+	memories := make(map[string]memory, len(t.groups))
 	for name, g := range t.groups {
-		memories[name] = g.window.Memory()
+		memories[name] = memory{g.window.Memory(), g.footprint, g.gone}
 	}
 	return memories
 }
 
 // resume leaves alone a window that has already seen its group commit, as one may have when the disk was late.
-func (t *tracker) resume(memories map[string]diagnose.Memory) {
+func (t *tracker) resume(memories map[string]memory) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.groups == nil {
 		t.groups = map[string]*tracked{}
 	}
-	for name, memory := range memories {
-		if g := t.groups[name]; g == nil || g.window.Memory().LastCommit.IsZero() && !memory.LastCommit.IsZero() {
-			t.groups[name] = &tracked{window: diagnose.Resume(memory)}
+	t.untold = map[string]lag.Footprint{}
+	for name, m := range memories {
+		if g := t.groups[name]; g == nil || g.window.Memory().LastCommit.IsZero() && !m.LastCommit.IsZero() {
+			t.groups[name] = &tracked{window: diagnose.Resume(m.Memory), footprint: m.Footprint, gone: m.Gone && g == nil}
+		}
+		if !m.Gone {
+			t.untold[name] = m.Footprint
 		}
 	}
+}
+
+// takeUntold returns, once, the groups that an earlier run saw.
+func (t *tracker) takeUntold() map[string]lag.Footprint {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	untold := t.untold
+	t.untold = nil
+	return untold
 }

@@ -64,6 +64,13 @@ func (m *Monitor) View() *View {
 	for _, name := range m.config.ClusterNames() {
 		view.Clusters = append(view.Clusters, m.clusters[name].viewAt(now))
 	}
+	for _, c := range view.Clusters {
+		for i, a := range view.Alerts {
+			if !c.Fresh && a.Cluster == c.Name { // as after a restart, when no sweep has told the engine yet
+				view.Alerts[i] = a.Unmeasured(c.Error)
+			}
+		}
+	}
 	for _, status := range m.dispatcher.Status() {
 		view.Receivers = append(view.Receivers, ReceiverView(status))
 	}

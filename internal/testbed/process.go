@@ -42,6 +42,9 @@ func StartProcess(cmd *exec.Cmd, logPath string) (*Process, error) {
 	return p, nil
 }
 
+// Pid returns the process id.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Signal sends the process a signal.
 func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
 

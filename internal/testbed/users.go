@@ -81,6 +81,34 @@ func (c *Cluster) allow(user string, grant Grant) {
 	c.check(kerr.ErrorForCode(response.Results[0].ErrorCode))
 }
 
+// Allow adds grants. Brokers apply them a moment later, each in its own time.
+func (u User) Allow(grants ...Grant) {
+	u.cluster.t.Helper()
+	for _, grant := range grants {
+		u.cluster.allow(u.Name, grant)
+	}
+}
+
+// Revoke takes grants away, likewise.
+func (u User) Revoke(grants ...Grant) {
+	c := u.cluster
+	c.t.Helper()
+	request := kmsg.NewPtrDeleteACLsRequest()
+	for _, grant := range grants {
+		request.Filters = append(request.Filters, kmsg.DeleteACLsRequestFilter{
+			ResourceType: grant.Resource, ResourceName: &grant.Name, ResourcePatternType: kmsg.ACLResourcePatternTypeLiteral,
+			Principal: new("User:" + u.Name), Operation: grant.Operation, PermissionType: kmsg.ACLPermissionTypeAllow,
+		})
+	}
+	client := c.Client()
+	defer client.Close()
+	response, err := request.RequestWith(c.t.Context(), client)
+	c.check(err)
+	for _, result := range response.Results {
+		c.check(kerr.ErrorForCode(result.ErrorCode))
+	}
+}
+
 // Options returns the client options that log in as the user.
 func (u User) Options() []kgo.Opt {
 	return []kgo.Opt{
