@@ -97,9 +97,9 @@ groups:
           summary: "{{ $labels.group }} in {{ $labels.cluster }} is over its lag limit."
           # The runbook's entry for the gravest finding.
           runbook_url: >-
-            http://127.0.0.1:9470/runbook
+            http://127.0.0.1:9470/runbook#
             {{- with printf "topk(1, keepup_group_finding_severity{cluster=%q, group=%q})" $labels.cluster $labels.group | query -}}
-            #{{ . | first | label "cause" }}{{ end }}
+            {{ . | first | label "cause" }}{{ else }}behind{{ end }}
 
       # A blind cluster has one alert of its own, instead of one for each group.
       - alert: KeepupLagUnknown

@@ -143,7 +143,7 @@ tests:
           - exp_labels: {severity: critical, job: keepup, cluster: prod, group: shipping}
             exp_annotations:
               summary: shipping in prod is over its lag limit.
-              runbook_url: http://127.0.0.1:9470/runbook
+              runbook_url: http://127.0.0.1:9470/runbook#behind
       - {alertname: KeepupLagOverLimit, eval_time: 25m, exp_alerts: []}
     promql_expr_test:
       - expr: sum(count_over_time(ALERTS{alertname="KeepupLagOverLimit", alertstate="firing"}[1h]))
