@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"strings"
@@ -61,31 +60,34 @@ func schemaContract[Tx any]() map[string]func(*world[Tx]) {
 			}
 		},
 
-		"version 1 rows are read": func(w *world[Tx]) {
+		"a dump of version 1 is migrated and used": func(w *world[Tx]) {
 			w = w.at(w.create(w.t))
-			ctx, dialect := w.t.Context(), w.driver.Dialect.Name
-			for _, script := range [][]byte{
-				must(fs.ReadFile(inbox.Schema, "schema/"+dialect+"/001_keepup_inbox.up.sql")),
-				must(fs.ReadFile(outbox.Schema, "schema/"+dialect+"/001_keepup_outbox.up.sql")),
-				must(os.ReadFile("testdata/rows-v1." + dialect + ".sql")),
-			} {
-				must(w.driver.Pool.Exec(ctx, string(script)))
-			}
+			ctx := w.t.Context()
+			must(w.driver.Pool.Exec(ctx, string(must(os.ReadFile("testdata/tables-v1."+w.driver.Dialect.Name+".sql")))))
 			check(w.t, errors.Join(w.in.Migrate(ctx), w.box.Migrate(ctx)))
 			equal(w.t, "new ids", w.claimAll(w.in, "order-1", "\xff", "order-2"), []bool{false, false, true})
+			equal(w.t, "old ids pruned", must(w.in.Prune(ctx)), 2)
 			headers := []kgo.RecordHeader{{Key: "a", Value: []byte("b")}, {Key: "n"}}
-			equal(w.t, "the job's headers", must(w.in.TakeJob(ctx, time.Hour)).Headers, headers)
+			job := must(w.in.TakeJob(ctx, time.Hour))
+			equal(w.t, "the job", []any{job.ID, job.Topic, job.Key, job.Value, job.Headers, job.Attempt},
+				[]any{"order-1", "orders", []byte("k"), []byte(nil), headers, 1})
+			w.commit(func(tx Tx) error { return differs("finished", must(w.in.FinishJob(ctx, tx, job)), true) })
 
+			status, written := must(w.box.Status(ctx)), time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+			equal(w.t, "status", []any{(time.Since(written) - status.OldestAge).Round(time.Hour), status.Refused, status.Relaying},
+				[]any{time.Duration(0), int64(1), false})
+			equal(w.t, "refused", must(w.box.Refused(ctx)), []outbox.Refusal{{ID: "id-1", Topic: "orders", Key: []byte("h"), Reason: "MESSAGE_TOO_LARGE"}})
+			w.add(record("orders", "h", "4"))
 			kafka := testbed.Fake(w.t)
 			kafka.CreateTopic("orders", 1)
 			w.relay(kafka, outbox.RelayConfig{Lease: time.Second})
-			w.awaitDrained(1, 1)
+			w.awaitDrained(1, 2)
 			equal(w.t, "headers", awaitRecords(w.t, kafka, "orders", 1)[0].Headers, append(headers,
 				kgo.RecordHeader{Key: "keepup-outbox-id", Value: []byte("id-2")},
 				kgo.RecordHeader{Key: "keepup-outbox-for", Value: fmt.Appendf(nil, "orders/%x/8254c329a92850f6", [16]byte(must(kafka.Admin.ListTopics(ctx, "orders"))["orders"].ID))}))
 			check(w.t, w.box.Release(ctx, "id-1"))
 			w.awaitDrained(0, 0)
-			equal(w.t, "values", published(w.t, kafka, "orders"), map[string][]string{"k": {"2"}, "h": {"1", "3"}})
+			equal(w.t, "values", published(w.t, kafka, "orders"), map[string][]string{"k": {"2"}, "h": {"1", "3", "4"}})
 		},
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -55,6 +57,27 @@ func TestIdentify(t *testing.T) {
 		if got := Identify(m); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+// Topics hold these headers. The fixture is never regenerated.
+func TestOutboxHeadersFixture(t *testing.T) {
+	const id = "01942d4e-6f00-7abc-8def-0123456789ab"
+	data, err := os.ReadFile("testdata/outbox-headers-v1.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := keepup.Message[int]{Topic: "handed-off", Key: []byte("k"), Origin: keepup.Origin{TopicID: [16]byte{0xab, 15: 1}}}
+	for line := range strings.Lines(string(data)) {
+		var h kgo.RecordHeader
+		if _, err := fmt.Sscanf(line, "%s %q", &h.Key, &h.Value); err != nil {
+			t.Fatal(err)
+		}
+		m.Headers = append(m.Headers, h)
+	}
+	written := []kgo.RecordHeader{{Key: IDHeader, Value: []byte(id)}, {Key: ForHeader, Value: IssuedFor("orders", m.Origin.TopicID, m.Key)}}
+	if diff := cmp.Diff(m.Headers, written); diff != "" || Identify(m) != id {
+		t.Errorf("identified as %s; -stored +written:\n%s", Identify(m), diff)
 	}
 }
 

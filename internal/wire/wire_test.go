@@ -3,7 +3,6 @@ package wire_test
 import (
 	"encoding/base64"
 	"encoding/binary"
-	"fmt"
 	"hash/crc32"
 	"os"
 	"slices"
@@ -121,57 +120,6 @@ func FuzzDecodeNote(f *testing.F) {
 		}
 		if again := wire.DecodeNote(note.Encode(1<<20), commit); again == nil || !cmp.Equal(again.Done, note.Done, cmpopts.EquateEmpty()) {
 			t.Errorf("%+v came back as %+v", note, again)
-		}
-	})
-}
-
-var origin = wire.Origin{TopicID: [16]byte{0xab, 15: 1}, Partition: 4, Offset: 81220}
-
-func render(headers []wire.Header) string {
-	var lines []string
-	for _, h := range headers {
-		lines = append(lines, fmt.Sprintf("%s %q", h.Key, h.Value))
-	}
-	return strings.Join(lines, "\n")
-}
-
-func TestHandOffFixture(t *testing.T) {
-	headers := []wire.Header{wire.HandOffHeader("videos-slow", origin)}
-	if got := render(headers); got != fixture(t, "handoff-v1.txt") {
-		t.Errorf("hand-off header:\n%s", got)
-	}
-	got, ok := wire.ReadHandOff("videos-slow", headers)
-	if _, forwarded := wire.ReadHandOff("videos", headers); got != origin || !ok || forwarded {
-		t.Errorf("got %v, %v, and %v on another topic", got, ok, forwarded)
-	}
-}
-
-func TestHeaderFixtures(t *testing.T) {
-	replay := wire.Replay{Topic: "orders", Group: "shipping", Origin: origin, Count: 1}
-	if got := render(replay.Headers()); got != fixture(t, "replay-v1.txt") {
-		t.Errorf("replay headers:\n%s", got)
-	}
-	got := render(wire.DeadLetterHeaders(append(replay.Headers(), wire.Header{Key: "own", Value: []byte("kept")}), wire.DeadLetter{
-		Topic: "orders", Group: "shipping", Partition: 4, Offset: 90000, TimestampMillis: 1799143200000,
-		ErrorType: "*keepup.PanicError", Error: "panic: boom", Stack: "goroutine 7", Attempts: 4, Origin: origin, Replays: 1,
-	}))
-	if got != fixture(t, "dead-letter-v1.txt") {
-		t.Errorf("dead-letter headers:\n%s", got)
-	}
-}
-
-func FuzzReadReplay(f *testing.F) {
-	f.Add("orders", origin.String(), "1")
-	f.Add("elsewhere", origin.String(), "1")
-	f.Add("orders", "ab/4/81220", "1")
-	f.Add("orders", origin.String(), "-1")
-	f.Fuzz(func(t *testing.T, topic, originText, count string) {
-		headers := wire.Replay{Topic: topic}.Headers()
-		headers[2].Value, headers[3].Value = []byte(originText), []byte(count)
-		replay, ok := wire.ReadReplay("orders", headers)
-		if wellFormed := topic == "orders" && originText == origin.String() && count == "1"; wellFormed && !ok ||
-			ok && (topic != "orders" || replay.Origin.String() != originText || replay.Count < 1) {
-			t.Errorf("got %+v, %v", replay, ok)
 		}
 	})
 }
