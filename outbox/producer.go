@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // producer writes waves of records so that when one fails, the later ones of its partition fail too.
@@ -57,7 +56,8 @@ func (p *producer) OnBrokerRead(kgo.BrokerMetadata, int16, int, time.Duration, t
 func (p *producer) produce(ctx context.Context, wave []*row) []error {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	if err := p.findTopicIDs(ctx, wave); err != nil {
+	faults, err := p.findTopicIDs(ctx, wave)
+	if err != nil {
 		return slices.Repeat([]error{fmt.Errorf("no broker answered: check Brokers and Client: %w", err)}, len(wave))
 	}
 	type answer struct {
@@ -67,6 +67,10 @@ func (p *producer) produce(ctx context.Context, wave []*row) []error {
 	answers := make(chan answer, len(wave))
 	p.buffering.Lock()
 	for i, r := range wave {
+		if fault := faults[r.record.Topic]; fault != nil {
+			answers <- answer{i, fault}
+			continue
+		}
 		p.client.Produce(ctx, r.stamped(p.topicIDs[r.record.Topic]), func(_ *kgo.Record, err error) { answers <- answer{i, err} })
 	}
 	p.buffering.Unlock()
@@ -88,30 +92,6 @@ func (p *producer) produce(ctx context.Context, wave []*row) []error {
 		results[a.index] = a.err
 	}
 	return results
-}
-
-// findTopicIDs leaves a topic's own error for the produce to report.
-func (p *producer) findTopicIDs(ctx context.Context, wave []*row) error {
-	request, asked := kmsg.NewPtrMetadataRequest(), map[string]bool{}
-	for _, r := range wave {
-		topic := r.record.Topic
-		if _, found := p.topicIDs[topic]; !found && !asked[topic] {
-			asked[topic], request.Topics = true, append(request.Topics, kmsg.MetadataRequestTopic{Topic: new(topic)})
-		}
-	}
-	if len(asked) == 0 {
-		return nil
-	}
-	response, err := request.RequestWith(ctx, p.client)
-	if err != nil {
-		return err
-	}
-	for _, topic := range response.Topics {
-		if topic.Topic != nil && topic.ErrorCode == 0 {
-			p.topicIDs[*topic.Topic] = topic.TopicID
-		}
-	}
-	return nil
 }
 
 // forget has the client look a topic up afresh, so that one which is made again is found.
