@@ -63,7 +63,7 @@ func (c *Consumer) onOffsetsFetched(ctx context.Context, client *kgo.Client, res
 		}
 	})
 	c.commitSoon() // a new group's starting point must outlive a crash
-	c.reportRebalance(Assigned, assigned)
+	c.reportRebalance(PartitionsAssigned, assigned)
 	for _, loss := range losses {
 		notify(c, func(o *Observer) func(LossEvent) { return o.OnLoss }, loss)
 	}

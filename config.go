@@ -15,12 +15,13 @@ import (
 // Every other zero value is a safe default, and never means unlimited.
 type Config struct {
 	Brokers []string // host:port
-	Group   string
-	Routes  []Route
+	Group   string   // the consumer group's id
+	Routes  []Route  // one for each topic
 
 	// Concurrency is the most handler calls at once, over all routes. Default 64.
 	Concurrency int
-	Buffer      Buffer
+	// Buffer bounds the consumer's memory.
+	Buffer Buffer
 
 	// StartAt applies to a partition that the group has never committed. Default Earliest.
 	// A commit that retention has passed goes on from the oldest record left, and is reported as a LossEvent.
@@ -32,7 +33,7 @@ type Config struct {
 	// To join a running group of other clients, include the one that they use, such as kgo.RangeBalancer().
 	Balancers []kgo.GroupBalancer
 	// InstanceID makes the member static: a restart within the session
-	// time-out causes no rebalance, and its partitions wait for it.
+	// time-out causes no rebalance, and its partitions wait for it. Default none.
 	InstanceID string
 
 	// CommitInterval is how often progress is saved, and so how much a crash repeats. Default 1s,
@@ -45,13 +46,14 @@ type Config struct {
 	// is this, Group, a slash, and InstanceID or else random text. Default none.
 	TransactionalIDPrefix string
 
-	// AppVersion goes into each commit's note, where a monitor reads a change as a deploy.
+	// AppVersion goes into each commit's note, where a monitor reads a change as a deploy. Default none.
 	AppVersion string
 	// PrivateNotes keeps error text and keys out of the notes, which anyone who may describe the group can read.
 	PrivateNotes bool
 
 	// Logger defaults to slog.Default().
-	Logger    *slog.Logger
+	Logger *slog.Logger
+	// Observers hear every event, in this order. Default none.
 	Observers []Observer
 
 	// Client holds franz-go options for TLS, SASL and tuning. New refuses those that
@@ -76,8 +78,8 @@ type StartAt int
 
 // The places to start.
 const (
-	Earliest StartAt = iota
-	Latest
+	Earliest StartAt = iota // the oldest record that the broker has
+	Latest                  // the next record to be written
 )
 
 // Protocol is a Kafka group protocol.
@@ -85,8 +87,8 @@ type Protocol int
 
 // The group protocols.
 const (
-	ClassicProtocol  Protocol = iota
-	ConsumerProtocol          // KIP-848; brokers before Kafka 4.0 fall back to the classic one
+	ClassicProtocol  Protocol = iota // the members assign partitions; every broker has it
+	ConsumerProtocol                 // KIP-848; brokers before Kafka 4.0 fall back to the classic one
 )
 
 const maxConcurrency = 1_000_000

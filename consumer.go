@@ -226,6 +226,7 @@ func (c *Consumer) enter(phase phase) {
 
 // Pause starts no more calls for these topics, or for all when none is named. Running calls
 // go on, fetching stops once the buffer is full, and the member stays in its group.
+// For a topic that no route has, it returns an error and pauses nothing.
 func (c *Consumer) Pause(topics ...string) error { return c.setPaused(topics, true) }
 
 // Resume undoes Pause.

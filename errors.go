@@ -42,9 +42,11 @@ func (v *verdict) Error() string { return v.err.Error() }
 func (v *verdict) Unwrap() error { return v.err }
 
 // BatchError fails some records of a batch, by their index in it. The others are done.
-// Each error means what it would from an Each handler.
+// Each error means what it would from an Each handler. With no error in it, it is a success.
+// It may be wrapped with %w. Joined with another error, or marked Permanent or Unavailable, it fails the whole batch.
 type BatchError map[int]error
 
+// Error counts the failures, and gives the first.
 func (e BatchError) Error() string {
 	failed := slices.DeleteFunc(slices.Sorted(maps.Keys(e)), func(i int) bool { return e[i] == nil })
 	if len(failed) == 0 {
@@ -53,13 +55,33 @@ func (e BatchError) Error() string {
 	return fmt.Sprintf("%d of the batch's records failed, first at index %d: %v", len(failed), failed[0], e[failed[0]])
 }
 
-// PanicError is a panic in a handler or a decoder.
+// PanicError is a panic in a handler or a decoder, as observers see it.
 type PanicError struct {
-	Value any
-	Stack []byte
+	Value any    // what was passed to panic
+	Stack []byte // of the goroutine that panicked
 }
 
+// Error gives the value, without the stack.
 func (e *PanicError) Error() string { return fmt.Sprint("panic: ", e.Value) }
+
+// OutcomeOf says how the consumer takes a handler's result. It is for wrappers and unit tests.
+// A Batch handler's BatchError has the outcome of its first failure, or else OutcomeHandedOff or OutcomeOK.
+func OutcomeOf(err error) Outcome {
+	some, partial := batchErrorIn(err)
+	if !partial {
+		some = BatchError{0: err}
+	}
+	outcome := OutcomeOK
+	for _, i := range slices.Sorted(maps.Keys(some)) {
+		if some[i] == nil {
+			continue
+		}
+		if outcome = outcomes[resultOf(some[i]).Outcome]; outcome != OutcomeHandedOff {
+			break
+		}
+	}
+	return outcome
+}
 
 var errNotRun = &verdict{err: errors.New("not run, as an earlier record of the batch failed"), outcome: sched.NotRun}
 

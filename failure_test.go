@@ -112,7 +112,7 @@ func TestUnavailablePausesAndSpendsNoAttempt(t *testing.T) {
 			t.Errorf("private %v: pause %+v", private, pause)
 		}
 		awaitEvent(m, func(e keepup.PauseEvent) bool {
-			return e.Reason == keepup.PausedUnavailable && e.Cause == errDown.Error()
+			return e.Reason == keepup.PausedUnavailable && e.LastError == errDown.Error()
 		})
 		recovered.Store(true)
 		s.expectEachOnceInOrder(50)

@@ -181,7 +181,7 @@ func TestMemberThatIsThrownOutStopsAndJoinsAgain(t *testing.T) {
 	s.awaitJournal(1, 0)
 	s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.IllegalGeneration})
 
-	awaitEvent(m, func(e keepup.RebalanceEvent) bool { return e.Change == keepup.Lost })
+	awaitEvent(m, func(e keepup.RebalanceEvent) bool { return e.Change == keepup.PartitionsLost })
 	s.expectEachOnceInOrder(2)
 	if dead := s.deadLetters(); len(dead) > 0 {
 		t.Errorf("dead letters: %v", dead)

@@ -21,6 +21,7 @@ import (
 // the copy, the record fails as if the handler had.
 type HandOff string
 
+// Error names the topic.
 func (h HandOff) Error() string { return "hand off to " + string(h) }
 
 func handOffRecord(source *kgo.Record, origin Origin, topic string) kgo.Record {

@@ -19,26 +19,26 @@ type Health struct {
 	// Problems says in words all that is holding work up. It can have entries while Live and Ready are true.
 	Problems []string
 
-	Running     int // calls in progress
-	Stuck       int // of those, the ones ignoring their time-out
-	Concurrency int
-	Routes      []RouteHealth
-	Partitions  []PartitionHealth // those owned
+	Running     int               // calls in progress
+	Stuck       int               // of those, the ones ignoring their time-out
+	Concurrency int               // the most calls at once
+	Routes      []RouteHealth     // in the order of Config.Routes
+	Partitions  []PartitionHealth // those owned, sorted
 }
 
 // RouteHealth is one route's state.
 type RouteHealth struct {
 	Topic     string
 	Paused    PauseReason // empty when it is not
-	BadDeploy bool
+	BadDeploy bool        // nearly every record fails to decode
 }
 
 // PartitionHealth is one owned partition's state.
 type PartitionHealth struct {
 	TopicPartition
 	Committed       int64 // -1 when there is no commit
-	BufferedRecords int
-	BufferedBytes   int64
+	BufferedRecords int   // that count against Buffer.MaxRecords
+	BufferedBytes   int64 // that count against Buffer.MaxBytes
 }
 
 // Health returns the state for readiness and liveness probes. It does not call Kafka.

@@ -70,11 +70,11 @@ func logObserver(logger *slog.Logger) Observer {
 			if e.Reason == "" {
 				log.Info("route resumed", "topic", e.Topic)
 			} else {
-				log.Warn("route paused", "topic", e.Topic, "reason", e.Reason, "error", e.Cause)
+				log.Warn("route paused", "topic", e.Topic, "reason", e.Reason, "error", e.LastError)
 			}
 		},
 		OnStuck: func(e StuckEvent) {
-			log.throttled(slog.LevelError, "handler is ignoring its time-out; its key waits", e.TopicPartition, "offset", e.Offset, "running", e.Running)
+			log.throttled(slog.LevelError, "handler is ignoring its time-out; its key waits", e.TopicPartition, "offset", e.Offset, "running", e.Duration)
 		},
 		OnBadDeploy: func(e BadDeployEvent) {
 			if e.Ended {

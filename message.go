@@ -14,13 +14,14 @@ import (
 // Message is one record, decoded. Its byte slices are the record's own, which a
 // retry or a dead letter uses again: do not change them, and copy what you keep.
 type Message[T any] struct {
-	Data      T
+	Data      T    // the decoder's result
 	Tombstone bool // the value is null, and Data is zero
 
-	Key       []byte
-	Headers   []kgo.RecordHeader
+	Key       []byte             // nil for none
+	Headers   []kgo.RecordHeader // without those that a replay or a hand-off adds
 	Timestamp time.Time
 
+	// Where this delivery was read.
 	Topic     string
 	Partition int32
 	Offset    int64

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/sched"
-	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 // Observer hears what a consumer does. Every func is optional. They are called
@@ -28,24 +27,24 @@ type Observer struct {
 type HandledEvent struct {
 	TopicPartition
 	Offset    int64
-	Timestamp time.Time // the record's
-	Attempt   int
+	Timestamp time.Time     // the record's
+	Attempt   int           // 1 the first time
 	Duration  time.Duration // of the call, which a batch's records share
 	Outcome   Outcome
-	Err       error
+	Err       error // nil for OutcomeOK
 }
 
-// Outcome is the kind of a handler's result.
+// Outcome is the kind of a handler's result. Later versions may add more.
 type Outcome string
 
 // The outcomes.
 const (
-	OutcomeOK          Outcome = "ok"
-	OutcomeError       Outcome = "error" // also a time-out or a panic
-	OutcomePermanent   Outcome = "permanent"
-	OutcomeUndecodable Outcome = "undecodable"
-	OutcomeUnavailable Outcome = "unavailable"
-	OutcomeHandedOff   Outcome = "handed_off"
+	OutcomeOK          Outcome = "ok"          // nil
+	OutcomeError       Outcome = "error"       // any other error, a time-out or a panic
+	OutcomePermanent   Outcome = "permanent"   // Permanent
+	OutcomeUndecodable Outcome = "undecodable" // a decoder's error
+	OutcomeUnavailable Outcome = "unavailable" // Unavailable
+	OutcomeHandedOff   Outcome = "handed_off"  // HandOff
 )
 
 var outcomes = [...]Outcome{
@@ -58,7 +57,7 @@ type DeadLetterEvent struct {
 	TopicPartition
 	Offset          int64
 	DeadLetterTopic string
-	Attempts        int
+	Attempts        int   // that the handler had at the record
 	Cause           error // why the record failed
 	Err             error // nil once the broker has it; until then its key waits and the write is retried
 }
@@ -66,27 +65,27 @@ type DeadLetterEvent struct {
 // PauseEvent says that a route has paused, or with an empty Reason that it has resumed.
 // A pause of under 100 ms may go unreported.
 type PauseEvent struct {
-	Topic  string
-	Reason PauseReason
-	Cause  string // the latest error
+	Topic     string
+	Reason    PauseReason
+	LastError string // the text of the error behind it; empty for PausedManually
 }
 
-// PauseReason says why a route is paused.
+// PauseReason says why a route is paused. Later versions may add more.
 type PauseReason string
 
 // The reasons for a pause.
 const (
-	PausedManually    = PauseReason(wire.Manual)
-	PausedUnavailable = PauseReason(wire.Unavailable)
-	PausedBreakerOpen = PauseReason(wire.BreakerOpen)
-	PausedBadDeploy   = PauseReason(wire.BadDeploy)
+	PausedManually    PauseReason = "manual"       // by Consumer.Pause
+	PausedUnavailable PauseReason = "unavailable"  // a handler returned Unavailable
+	PausedBreakerOpen PauseReason = "breaker_open" // only probes run; see Breaker
+	PausedBadDeploy   PauseReason = "bad_deploy"   // see Route.BlockOnBadDeploy
 )
 
 // StuckEvent is a call that has ignored its time-out for over a second.
 type StuckEvent struct {
 	TopicPartition
-	Offset  int64
-	Running time.Duration
+	Offset   int64         // of a batch, the first
+	Duration time.Duration // of the call so far
 }
 
 // BadDeployEvent says that nearly every record of a topic fails to decode, or that this has ended.
@@ -97,28 +96,28 @@ type BadDeployEvent struct {
 
 // RebalanceEvent is a change in the partitions that this member owns.
 type RebalanceEvent struct {
-	Change     Change
+	Change     PartitionChange
 	Partitions []TopicPartition
 }
 
-// Change is what happened to some partitions.
-type Change string
+// PartitionChange is what a rebalance did to some partitions.
+type PartitionChange string
 
 // The changes.
 const (
-	Assigned Change = "assigned"
-	Revoked  Change = "revoked" // after a drain and a commit
-	Lost     Change = "lost"    // with neither, as the member had dropped out of its group
+	PartitionsAssigned PartitionChange = "assigned" // they are now this member's
+	PartitionsRevoked  PartitionChange = "revoked"  // given up, after a drain and a commit
+	PartitionsLost     PartitionChange = "lost"     // given up with neither, as the member had dropped out of its group
 )
 
 // CommitEvent is one commit request, or one transaction.
 type CommitEvent struct {
 	Offsets  map[TopicPartition]int64 // that the broker took
 	Duration time.Duration
-	Err      error
+	Err      error // nil when it took them all
 }
 
-// LossEvent says that the broker no longer has the offsets from From up to To.
+// LossEvent says that the broker no longer has the offsets from From up to, and not including, To.
 type LossEvent struct {
 	TopicPartition
 	From, To int64
@@ -154,7 +153,7 @@ func (c *Consumer) reportCall(call *call, duration time.Duration) {
 	}
 }
 
-func (c *Consumer) reportRebalance(change Change, partitions []TopicPartition) {
+func (c *Consumer) reportRebalance(change PartitionChange, partitions []TopicPartition) {
 	if len(partitions) > 0 {
 		slices.SortFunc(partitions, compareNames)
 		notify(c, func(o *Observer) func(RebalanceEvent) { return o.OnRebalance }, RebalanceEvent{change, partitions})

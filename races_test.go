@@ -21,7 +21,7 @@ import (
 func (s *stage) takeAwayAndGiveBack(m *member, pollerHeld, poller *gate) {
 	m.awaitHealth("the poller held", func(keepup.Health) bool { return pollerHeld.isOpen() })
 	s.Join(s.group, kgo.ConsumeTopics(s.Topic(1)), kgo.Balancers(eager()...))
-	awaitEvent(m, func(e keepup.RebalanceEvent) bool { return e.Change == keepup.Revoked })
+	awaitEvent(m, func(e keepup.RebalanceEvent) bool { return e.Change == keepup.PartitionsRevoked })
 	time.Sleep(time.Second) // time to join again, for a member that wrongly does not wait for its poller
 	poller.open()
 }

@@ -49,7 +49,7 @@ func (c *Consumer) handOver(partitions []*partition) {
 	}
 
 	c.commitLast(partitions)
-	c.release(Revoked, partitions)
+	c.release(PartitionsRevoked, partitions)
 }
 
 // onLost means that another member may have the partitions already, so nothing is committed.
@@ -58,10 +58,10 @@ func (c *Consumer) onLost(context.Context, *kgo.Client, map[string][]int32) {
 	c.joined = false
 	all := slices.Clone(c.partitions)
 	c.mu.Unlock()
-	c.release(Lost, all)
+	c.release(PartitionsLost, all)
 }
 
-func (c *Consumer) release(change Change, partitions []*partition) {
+func (c *Consumer) release(change PartitionChange, partitions []*partition) {
 	var names []TopicPartition
 	c.mu.Lock()
 	for _, p := range partitions {

@@ -9,8 +9,8 @@ import (
 
 // Route joins a topic to its handler, and says how its records run and fail.
 type Route struct {
-	Topic   string
-	Handler Handler // from Each, Batch or Transform
+	Topic   string  // required; it must exist
+	Handler Handler // required; from Each, Batch or Transform
 
 	// Order defaults to ByKey.
 	Order Order
@@ -22,7 +22,9 @@ type Route struct {
 	// RateLimit is the most records started per second in this process, retries included. Default none.
 	RateLimit float64
 
-	Retry   Retry
+	// Retry is for a record that fails.
+	Retry Retry
+	// Breaker is for when every record fails. It is on by default.
 	Breaker Breaker
 
 	// OnFailure is what becomes of a record that cannot succeed. Default DeadLetter.
@@ -57,7 +59,7 @@ const (
 type Retry struct {
 	MaxAttempts int           // including the first; default 4
 	Backoff     time.Duration // the first wait; default 500ms
-	MaxBackoff  time.Duration // default 30s
+	MaxBackoff  time.Duration // the longest wait; default 30s, or Backoff if that is longer
 }
 
 // Breaker tells an outage from bad records. After a run of failed calls with no success
@@ -67,10 +69,10 @@ type Retry struct {
 //
 // A handler that returns nil for records which it ignores keeps closing the breaker. It should return Unavailable in an outage.
 type Breaker struct {
-	Disabled bool
+	Disabled bool          // it never opens, so an outage dead-letters every record
 	Failures int           // that open it; default Retry.MaxAttempts + 1, and at least 5, so that one bad record cannot
 	Wait     time.Duration // before the first probe, then doubling; default 1s
-	MaxWait  time.Duration // default 30s
+	MaxWait  time.Duration // the longest wait; default 30s, or Wait if that is longer
 }
 
 // longestWait keeps every sum of times far from overflowing.

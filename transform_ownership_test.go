@@ -37,7 +37,7 @@ func TestRetriedTransactionDoesNotRewindALaterOwnership(t *testing.T) {
 
 	away.Store(true)
 	p.expel(keepup.ClassicProtocol)
-	awaitEvent(m, func(e keepup.RebalanceEvent) bool { return e.Change == keepup.Lost })
+	awaitEvent(m, func(e keepup.RebalanceEvent) bool { return e.Change == keepup.PartitionsLost })
 	p.send(0, "theirs", "theirs", "ours")
 	var theirs kadm.Offsets
 	theirs.AddOffset(p.topic, 0, 3, -1)

@@ -58,7 +58,7 @@ func (c *Consumer) findStuck(now sched.Time) (events []StuckEvent) {
 		if w.busy && !w.stuck && now-w.started > w.partition.route.Timeout+stuckGrace {
 			w.stuck = true
 			w.tasks[0].MarkStuck()
-			events = append(events, StuckEvent{TopicPartition: w.partition.name, Offset: w.tasks[0].Offset, Running: now - w.started})
+			events = append(events, StuckEvent{TopicPartition: w.partition.name, Offset: w.tasks[0].Offset, Duration: now - w.started})
 			c.offerWork(now)
 		}
 	}
@@ -69,7 +69,7 @@ func (c *Consumer) findRouteChanges() (pauses []PauseEvent, badDeploys []BadDepl
 	for topic, r := range c.routes {
 		if pause := r.queue.Pause(); pause.Reason != r.toldPause {
 			r.toldPause = pause.Reason
-			pauses = append(pauses, PauseEvent{Topic: topic, Reason: PauseReason(pause.Reason), Cause: pause.Error})
+			pauses = append(pauses, PauseEvent{Topic: topic, Reason: PauseReason(pause.Reason), LastError: pause.Error})
 		}
 		if bad := r.queue.BadDeploy(); bad != r.toldBadDeploy {
 			r.toldBadDeploy = bad

@@ -11,6 +11,7 @@ import (
 
 	"github.com/keepup-kafka/keepup"
 	"github.com/keepup-kafka/keepup/inbox"
+	"github.com/keepup-kafka/keepup/inbox/inboxpgx"
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 	"github.com/keepup-kafka/keepup/internal/testbed"
 )
@@ -34,14 +35,14 @@ func moveMoney(ctx context.Context, conn sqlbox.Conn) error {
 func BenchmarkInbox(b *testing.B) {
 	postgres := testbed.DedicatedPostgres(b)
 	table := [][]string{{"driver", "transaction", "without, records/s", "with", "median ratio", "rounds"}}
-	table = append(table, inboxCost(b, "pgx", openPgx(b, postgres.Database(b)))...)
+	table = append(table, inboxCost(b, "pgx", inboxpgx.Pool(openPgx(b, postgres.Database(b))))...)
 	table = append(table, inboxCost(b, "database/sql", openStd(b, postgres.Database(b)))...)
 	printTable("The inbox's cost: 16 handlers, 9 rounds, each side first in turn", table)
 	b.ReportMetric(0, "ns/op")
 }
 
 func inboxCost[Tx any](b *testing.B, name string, db inbox.DB[Tx]) (table [][]string) {
-	driver, err := sqlbox.Unwrap(db)
+	driver, err := sqlbox.Unwrap[Tx](db)
 	succeed(b, err)
 	in, err := inbox.New(db, inbox.Config{Group: "shipping"})
 	succeed(b, err)

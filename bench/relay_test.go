@@ -16,6 +16,7 @@ import (
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 	"github.com/keepup-kafka/keepup/internal/testbed"
 	"github.com/keepup-kafka/keepup/outbox"
+	"github.com/keepup-kafka/keepup/outbox/outboxpgx"
 )
 
 // outboxCase is one outbox, in a state that might slow its relay.
@@ -31,8 +32,8 @@ type outboxCase struct {
 }
 
 func newOutboxCase(b *testing.B, kafka *testbed.Cluster, url string) *outboxCase {
-	db := openPgx(b, url)
-	driver, err := sqlbox.Unwrap(db)
+	db := outboxpgx.Pool(openPgx(b, url))
+	driver, err := sqlbox.Unwrap[pgx.Tx](db)
 	succeed(b, err)
 	box, err := outbox.New(db, outbox.Config{})
 	succeed(b, err)

@@ -12,12 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/keepup-kafka/keepup/inbox"
-	"github.com/keepup-kafka/keepup/inbox/inboxpgx"
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 )
 
@@ -30,11 +28,11 @@ func succeed(b *testing.B, err error) {
 	}
 }
 
-func openPgx(b *testing.B, url string) inbox.DB[pgx.Tx] {
+func openPgx(b *testing.B, url string) *pgxpool.Pool {
 	pool, err := pgxpool.New(b.Context(), fmt.Sprint(url, "&pool_max_conns=", sqlWorkers+4))
 	succeed(b, err)
 	b.Cleanup(pool.Close)
-	return inboxpgx.Pool(pool)
+	return pool
 }
 
 func openStd(b *testing.B, url string) inbox.DB[*sql.Tx] {

@@ -40,6 +40,7 @@ func Each[T, Tx any](
 // handle gets only the new records, and is not called if there are none.
 //
 // Any error rolls the whole batch back, even a keepup.BatchError, and each record is then retried alone.
+// A BatchError with no error in it is a success.
 func Batch[T, Tx any](
 	in *Inbox[Tx],
 	id func(keepup.Message[T]) (string, error),
@@ -70,6 +71,9 @@ func Batch[T, Tx any](
 				return nil
 			}
 			result := handle(ctx, tx, fresh)
+			if keepup.OutcomeOf(result) == keepup.OutcomeOK {
+				return nil
+			}
 			err = wholeBatch(result)
 			// Passed on, a hand-off that is meant for some records would take the rest too.
 			_, partial := errors.AsType[keepup.BatchError](result)

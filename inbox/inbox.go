@@ -14,7 +14,6 @@ package inbox
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -31,15 +30,6 @@ import (
 var Schema embed.FS
 
 var tables = sqlbox.Schema{Name: "inbox", Files: Schema}
-
-// DB is a database whose transactions have the type Tx. It comes from Postgres, SQLite or inboxpgx.Pool.
-type DB[Tx any] = sqlbox.DB[Tx]
-
-// Postgres is PostgreSQL 13 or later, through a database/sql driver.
-func Postgres(db *sql.DB) DB[*sql.Tx] { return sqlbox.Std(db, sqlbox.Postgres) }
-
-// SQLite is SQLite 3.42 or later. Open it with a busy time-out.
-func SQLite(db *sql.DB) DB[*sql.Tx] { return sqlbox.Std(db, sqlbox.SQLite) }
 
 // Config describes an inbox. Group is required.
 type Config struct {
@@ -63,7 +53,7 @@ type Inbox[Tx any] struct {
 
 // New checks the config and returns an inbox. It makes no connection.
 func New[Tx any](db DB[Tx], config Config) (*Inbox[Tx], error) {
-	driver, err := sqlbox.Unwrap(db)
+	driver, err := sqlbox.Unwrap[Tx](db.handle)
 	if config.Group == "" {
 		err = errors.Join(err, errors.New("the Group is empty: name the consumer group"))
 	}

@@ -20,7 +20,7 @@ const (
 	finishJob = `DELETE FROM keepup_jobs WHERE seq = $1 AND id = $2`
 )
 
-// Job is a record that was handed off.
+// Job is a record that JobHandler stored.
 type Job struct {
 	ID         string // the record's DefaultID
 	Topic      string
@@ -31,9 +31,9 @@ type Job struct {
 	seq int64
 }
 
-// HandOff is a route's handler for work too long to hold up a partition. It stores each record
+// JobHandler is a route's handler for work too long to hold up a partition. It stores each record
 // once as a row of keepup_jobs, which acknowledges it. Workers then call TakeJob and FinishJob.
-func (in *Inbox[Tx]) HandOff() keepup.Handler {
+func (in *Inbox[Tx]) JobHandler() keepup.Handler {
 	return keepup.Batch(keepup.Raw, Batch(in, DefaultID, func(ctx context.Context, tx Tx, batch []keepup.Message[[]byte]) error {
 		rows := make([][]any, len(batch))
 		for i, m := range batch {
@@ -42,7 +42,7 @@ func (in *Inbox[Tx]) HandOff() keepup.Handler {
 				sqlbox.Blob(m.Key), sqlbox.Blob(m.Data), sqlbox.Blob(sqlbox.EncodeHeaders(m.Headers)),
 			}
 		}
-		return failed("hand off", in.db.Dialect.Insert(ctx, in.db.In(tx), addJobs, rows))
+		return failed("store jobs", in.db.Dialect.Insert(ctx, in.db.In(tx), addJobs, rows))
 	}))
 }
 

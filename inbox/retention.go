@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/keepup-kafka/keepup"
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 )
 
@@ -55,11 +57,14 @@ func (in *Inbox[Tx]) KeepPruned(ctx context.Context) {
 // CheckRetention returns an error if an id could be pruned while its record can still return: after
 // its time in the topic, its time as a dead letter, and its time in the topic again once replayed.
 // Each stay is retention.ms plus segment.ms, as Kafka deletes only whole segments.
-// Leave deadLetterTopic empty for a route that has none. It needs DescribeConfigs on both topics.
-func (in *Inbox[Tx]) CheckRetention(ctx context.Context, client *kgo.Client, topic, deadLetterTopic string) error {
+//
+// It needs DescribeConfigs on the route's topic and, unless the route blocks, on its dead-letter
+// topic. That must exist, as it does once the consumer is ready.
+func (in *Inbox[Tx]) CheckRetention(ctx context.Context, client *kgo.Client, route keepup.Route) error {
+	topic := route.Topic
 	stays := []string{topic}
-	if deadLetterTopic != "" {
-		stays = append(stays, deadLetterTopic, topic)
+	if route.OnFailure != keepup.Block {
+		stays = append(stays, cmp.Or(route.DeadLetterTopic, topic+"-dlt"), topic)
 	}
 	var hours float64 // a Duration would overflow
 	for _, name := range stays {

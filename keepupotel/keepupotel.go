@@ -1,13 +1,14 @@
 // Package keepupotel traces a keepup handler with OpenTelemetry, continuing the producer's trace.
 //
 //	keepup.Each(keepup.JSON, keepupotel.Each(keepupotel.Config{}, ship))
+//
+// A span is named "process TOPIC", and has the attributes of OpenTelemetry's conventions
+// for messaging. A hand-off is no failure. docs/library.md lists the attributes.
 package keepupotel
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,7 +23,7 @@ import (
 	"github.com/keepup-kafka/keepup"
 )
 
-// Config chooses the tracer and the header format.
+// Config chooses the tracer and the header format. The zero value is safe.
 type Config struct {
 	// TracerProvider defaults to the global one.
 	TracerProvider trace.TracerProvider
@@ -34,6 +35,9 @@ type Config struct {
 
 // Each gives every attempt at a record a span, as a child of the span that produced it. Keys and values are not recorded.
 func Each[T any](config Config, handle func(context.Context, keepup.Message[T]) error) func(context.Context, keepup.Message[T]) error {
+	if handle == nil {
+		return nil // which keepup.New refuses
+	}
 	t := newTracer(config)
 	return func(ctx context.Context, m keepup.Message[T]) error {
 		return attempt(ctx, t, m, func(ctx context.Context) error { return handle(ctx, m) })
@@ -41,12 +45,18 @@ func Each[T any](config Config, handle func(context.Context, keepup.Message[T]) 
 }
 
 func attempt[T any](ctx context.Context, t tracer, m keepup.Message[T], call func(context.Context) error) error {
-	return t.run(t.propagator.Extract(ctx, new(carrier(m.Headers))), m.Topic, m.Partition, call,
-		trace.WithAttributes(attribute.Int64("messaging.kafka.offset", m.Offset), attribute.Int("keepup.attempt", m.Attempt)))
+	attributes := []attribute.KeyValue{attribute.Int64("messaging.kafka.offset", m.Offset), attribute.Int("keepup.attempt", m.Attempt)}
+	if m.Tombstone {
+		attributes = append(attributes, attribute.Bool("messaging.kafka.message.tombstone", true))
+	}
+	return t.run(t.propagator.Extract(ctx, new(carrier(m.Headers))), m.Topic, m.Partition, call, trace.WithAttributes(attributes...))
 }
 
 // Transform is Each for a keepup.Transform. It also writes the span into each output's headers, so that the trace goes on.
 func Transform[T any](config Config, handle func(context.Context, keepup.Message[T]) ([]keepup.Output, error)) func(context.Context, keepup.Message[T]) ([]keepup.Output, error) {
+	if handle == nil {
+		return nil // which keepup.New refuses
+	}
 	t := newTracer(config)
 	return func(ctx context.Context, m keepup.Message[T]) (outputs []keepup.Output, err error) {
 		err = attempt(ctx, t, m, func(ctx context.Context) (err error) {
@@ -65,6 +75,9 @@ func Transform[T any](config Config, handle func(context.Context, keepup.Message
 
 // Batch gives every call a span. A span has one parent, so it links to those that produced its records.
 func Batch[T any](config Config, handle func(context.Context, []keepup.Message[T]) error) func(context.Context, []keepup.Message[T]) error {
+	if handle == nil {
+		return nil // which keepup.New refuses
+	}
 	t := newTracer(config)
 	return func(ctx context.Context, batch []keepup.Message[T]) error {
 		if len(batch) == 0 {
@@ -117,24 +130,21 @@ func (t tracer) run(ctx context.Context, topic string, partition int32, call fun
 	returned := false
 	defer func() {
 		if !returned {
-			span.SetStatus(codes.Error, "the handler panicked")
+			fail(span, keepup.OutcomeError, "the handler panicked")
 		}
 	}()
 	err := call(ctx)
-	if returned = true; isFailure(err) {
+	returned = true
+	if outcome := keepup.OutcomeOf(err); outcome != keepup.OutcomeOK && outcome != keepup.OutcomeHandedOff {
 		span.RecordError(err)
-		span.SetStatus(codes.Error, fmt.Sprint(err))
+		fail(span, outcome, fmt.Sprint(err))
 	}
 	return err
 }
 
-// isFailure is false for a hand-off, and for a BatchError that names no failed record.
-func isFailure(err error) bool {
-	if some, ok := err.(keepup.BatchError); ok { //nolint:errorlint // wrapped, it is meant as a failure
-		return slices.ContainsFunc(slices.Collect(maps.Values(some)), isFailure)
-	}
-	_, handedOff := errors.AsType[keepup.HandOff](err)
-	return err != nil && !handedOff
+func fail(span trace.Span, outcome keepup.Outcome, why string) {
+	span.SetAttributes(attribute.String("error.type", string(outcome)))
+	span.SetStatus(codes.Error, why)
 }
 
 // carrier reads and writes a record's headers, the last of a name winning.

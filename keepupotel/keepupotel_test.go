@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/baggage"
 	"go.opentelemetry.io/otel/codes"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
@@ -89,6 +91,30 @@ func TestBatchLinksToItsProducers(t *testing.T) {
 	if _, same := errors.AsType[keepup.BatchError](err); !same || len(span.Links()) != 1 ||
 		span.Links()[0].SpanContext.SpanID().String() != spanID || span.Status().Code != codes.Error {
 		t.Errorf("got %v, links %v, status %v", err, span.Links(), span.Status())
+	}
+}
+
+func TestASpanFailsWhenTheConsumerWouldSaySo(t *testing.T) {
+	for want, result := range map[string]error{
+		"":            fmt.Errorf("ship: %w", keepup.BatchError{}),
+		"permanent":   keepup.Permanent(keepup.HandOff("slow")),
+		"unavailable": keepup.BatchError{0: keepup.Unavailable(errors.New("down"), 0)},
+	} {
+		spans, config := recorder()
+		_ = keepupotel.Batch(config, func(context.Context, []keepup.Message[int]) error { return result })(t.Context(), make([]keepup.Message[int], 1))
+		span := spans.Ended()[0]
+		attributes := attribute.NewSet(span.Attributes()...)
+		if got, _ := attributes.Value("error.type"); got.AsString() != want || (span.Status().Code == codes.Error) != (want != "") {
+			t.Errorf("%v: error.type is %q and the status %v, want %q", result, got.AsString(), span.Status(), want)
+		}
+	}
+}
+
+func TestAMissingHandlerIsRefusedAtTheStart(t *testing.T) {
+	handler := keepup.Each(keepup.Raw, keepupotel.Each[[]byte](keepupotel.Config{}, nil))
+	_, err := keepup.New(keepup.Config{Routes: []keepup.Route{{Topic: "orders", Handler: handler}}})
+	if !strings.Contains(fmt.Sprint(err), "Handler is missing") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,12 +1,12 @@
-// Package keepupprom exposes a keepup consumer to Prometheus.
+// Package keepupprom exposes a keepup consumer, or an outbox, to Prometheus.
 //
-//	metrics := keepupprom.New("shipping")
+//	metrics := keepupprom.New(keepupprom.Config{Group: "shipping"})
 //	config.Observers = append(config.Observers, metrics.Observer())
 //	consumer, err := keepup.New(config)
 //	metrics.Watch(consumer)
 //	registry.MustRegister(metrics)
 //
-// Every series has a group label. docs/library.md lists them.
+// docs/library.md lists a consumer's series, and docs/inbox-outbox.md an outbox's.
 package keepupprom
 
 import (
@@ -21,14 +21,20 @@ import (
 
 const prefix = "keepup_consumer_"
 
+// Config describes a consumer's metrics.
+type Config struct {
+	// Group is the group label of every series. Use the consumer group's name, so that they join with the monitor's.
+	Group string
+}
+
 // Metrics is a prometheus.Collector for one consumer. It registers nothing by itself.
 type Metrics struct {
 	consumer atomic.Pointer[keepup.Consumer]
 	events   []prometheus.Collector
 	gauges   []gauge
 
-	records, deadLetters, deadLetterErrors, commits, rebalanced, lost, errors *prometheus.CounterVec
-	duration, age                                                             *prometheus.HistogramVec
+	attempts, deadLetters, deadLetterFailures, commits, rebalanced, lost, errors *prometheus.CounterVec
+	duration, age                                                                *prometheus.HistogramVec
 }
 
 // gauge is read from the consumer's health at each scrape, so a partition that moves away leaves no series behind.
@@ -39,9 +45,9 @@ type gauge struct {
 
 type emit func(value float64, labels ...string)
 
-// New returns the metrics for a consumer in this group.
-func New(group string) *Metrics {
-	m, constant := &Metrics{}, prometheus.Labels{"group": group}
+// New returns the metrics for one consumer. Give it their Observer, and then call Watch.
+func New(config Config) *Metrics {
+	m, constant := &Metrics{}, prometheus.Labels{"group": config.Group}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		vec := prometheus.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help, ConstLabels: constant}, labels)
 		m.events = append(m.events, vec)
@@ -52,13 +58,13 @@ func New(group string) *Metrics {
 		m.events = append(m.events, vec)
 		return vec
 	}
-	m.records = counter("attempts_total", "Attempts at a record, by how they ended.", "topic", "outcome")
+	m.attempts = counter("attempts_total", "Attempts at a record, by how they ended.", "topic", "outcome")
 	m.deadLetters = counter("dead_letters_total", "Dead letters that the broker has taken.", "topic")
-	m.deadLetterErrors = counter("dead_letter_errors_total", "Dead-letter writes that failed.", "topic")
-	m.commits = counter("commits_total", "Commit requests.", "outcome")
+	m.deadLetterFailures = counter("dead_letter_failures_total", "Dead-letter writes that failed.", "topic")
+	m.commits = counter("commits_total", "Commit requests and transactions.", "outcome")
 	m.rebalanced = counter("partition_changes_total", "Partitions assigned, revoked or lost.", "change")
-	m.lost = counter("lost_offsets_total", "Offsets that retention or truncation removed.", "topic")
-	m.errors = counter("errors_total", "Errors from Kafka, other than those of commits and dead letters.")
+	m.lost = counter("lost_offsets_total", "Offsets that retention or truncation removed.", "topic", "reason")
+	m.errors = counter("kafka_errors_total", "Errors from Kafka, other than those of commits and dead letters.")
 	m.duration = histogram("attempt_duration_seconds", "How long the handler's call for a record took.", prometheus.ExponentialBuckets(0.001, 2, 16))
 	m.age = histogram("record_age_seconds", "From a record's timestamp to its success or hand-off.", prometheus.ExponentialBuckets(0.01, 4, 11))
 
@@ -79,24 +85,40 @@ func New(group string) *Metrics {
 	return m
 }
 
-// Watch adds the gauges that describe the consumer's present state.
+// Watch adds the gauges that describe the consumer's present state, and starts the counters at zero.
 func (m *Metrics) Watch(consumer *keepup.Consumer) {
 	m.consumer.Store(consumer)
 	// A counter must exist at zero for its first increase to show.
 	m.errors.WithLabelValues()
+	m.commits.WithLabelValues(string(keepup.OutcomeOK))
 	m.commits.WithLabelValues(string(keepup.OutcomeError))
+	for _, change := range []keepup.PartitionChange{keepup.PartitionsAssigned, keepup.PartitionsRevoked, keepup.PartitionsLost} {
+		m.rebalanced.WithLabelValues(string(change))
+	}
 	for _, route := range consumer.Health().Routes {
-		for _, vec := range []*prometheus.CounterVec{m.deadLetters, m.deadLetterErrors, m.lost} {
-			vec.WithLabelValues(route.Topic)
+		m.deadLetters.WithLabelValues(route.Topic)
+		m.deadLetterFailures.WithLabelValues(route.Topic)
+		for _, reason := range lossReasons {
+			m.lost.WithLabelValues(route.Topic, reason)
+		}
+		for _, outcome := range outcomes {
+			m.attempts.WithLabelValues(route.Topic, string(outcome))
 		}
 	}
 }
+
+var outcomes = []keepup.Outcome{
+	keepup.OutcomeOK, keepup.OutcomeError, keepup.OutcomePermanent, keepup.OutcomeUndecodable, keepup.OutcomeUnavailable, keepup.OutcomeHandedOff,
+}
+
+// lossReasons is by LossEvent.Truncated.
+var lossReasons = map[bool]string{false: "retention", true: "truncation"}
 
 // Observer returns the observer that feeds the counters and histograms.
 func (m *Metrics) Observer() keepup.Observer {
 	return keepup.Observer{
 		OnHandled: func(e keepup.HandledEvent) {
-			m.records.WithLabelValues(e.Topic, string(e.Outcome)).Inc()
+			m.attempts.WithLabelValues(e.Topic, string(e.Outcome)).Inc()
 			m.duration.WithLabelValues(e.Topic).Observe(e.Duration.Seconds())
 			if (e.Outcome == keepup.OutcomeOK || e.Outcome == keepup.OutcomeHandedOff) && e.Timestamp.UnixMilli() >= 0 {
 				m.age.WithLabelValues(e.Topic).Observe(max(0, time.Since(e.Timestamp).Seconds()))
@@ -106,7 +128,7 @@ func (m *Metrics) Observer() keepup.Observer {
 			if e.Err == nil {
 				m.deadLetters.WithLabelValues(e.Topic).Inc()
 			} else {
-				m.deadLetterErrors.WithLabelValues(e.Topic).Inc()
+				m.deadLetterFailures.WithLabelValues(e.Topic).Inc()
 			}
 		},
 		OnCommit: func(e keepup.CommitEvent) {
@@ -119,7 +141,9 @@ func (m *Metrics) Observer() keepup.Observer {
 		OnRebalance: func(e keepup.RebalanceEvent) {
 			m.rebalanced.WithLabelValues(string(e.Change)).Add(float64(len(e.Partitions)))
 		},
-		OnLoss:  func(e keepup.LossEvent) { m.lost.WithLabelValues(e.Topic).Add(float64(e.To - e.From)) },
+		OnLoss: func(e keepup.LossEvent) {
+			m.lost.WithLabelValues(e.Topic, lossReasons[e.Truncated]).Add(float64(e.To - e.From))
+		},
 		OnError: func(keepup.ErrorEvent) { m.errors.WithLabelValues().Inc() },
 	}
 }

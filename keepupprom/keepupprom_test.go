@@ -25,8 +25,8 @@ func TestMetricsFollowAConsumer(t *testing.T) {
 	kafka := testbed.Kafka(t)
 	kafka.CreateTopic("orders", 1)
 	kafka.Produce(testbed.Records("orders", 0, 10, testbed.Ago(time.Hour))...)
-	metrics, registry := keepupprom.New("shipping"), prometheus.NewPedanticRegistry()
-	registry.MustRegister(metrics, keepupprom.New("a second group"))
+	metrics, registry := keepupprom.New(keepupprom.Config{Group: "shipping"}), prometheus.NewPedanticRegistry()
+	registry.MustRegister(metrics, keepupprom.New(keepupprom.Config{Group: "a second group"}))
 	consumer, err := keepup.New(keepup.Config{
 		Brokers: kafka.Brokers, Group: "shipping", Observers: []keepup.Observer{metrics.Observer()}, Logger: slog.New(slog.DiscardHandler),
 		Routes: []keepup.Route{{Topic: "orders", Handler: keepup.Each(keepup.Raw, func(_ context.Context, m keepup.Message[[]byte]) error {
@@ -57,7 +57,11 @@ func TestMetricsFollowAConsumer(t *testing.T) {
 			return nil
 		})
 	}
-	await(`dead_letters_total{group="shipping",topic="orders"} 0`, `ready{group="shipping"} 0`)
+	await(`dead_letters_total{group="shipping",topic="orders"} 0`, `ready{group="shipping"} 0`,
+		`attempts_total{group="shipping",outcome="error",topic="orders"} 0`, `kafka_errors_total{group="shipping"} 0`,
+		`dead_letter_failures_total{group="shipping",topic="orders"} 0`)
+	metrics.Observer().OnLoss(keepup.LossEvent{TopicPartition: keepup.TopicPartition{Topic: "orders"}, From: 5, To: 8, Truncated: true})
+	await(`lost_offsets_total{group="shipping",reason="truncation",topic="orders"} 3`, `lost_offsets_total{group="shipping",reason="retention",topic="orders"} 0`)
 
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan error, 1)

@@ -17,7 +17,7 @@ import (
 
 // Record is a Kafka record, in strings so that it is easy to write and to compare.
 type Record struct {
-	Topic     string
+	Topic     string // a route's, or one of Config.Topics
 	Key       string // empty for none
 	Value     string
 	Tombstone bool              // the value is null
@@ -27,8 +27,8 @@ type Record struct {
 // DeadLetter is a record that a route gave up, as it was in the route's topic.
 type DeadLetter struct {
 	Record
-	Error    string
-	Attempts int
+	Error    string // the text of its last failure
+	Attempts int    // that the handler had at it
 }
 
 // Produce writes records, in order, each to the partition that Java's producer would pick for its key.
@@ -105,7 +105,7 @@ func recordOf(topic string, raw *kgo.Record) Record {
 
 // isBookkeeping picks the headers that the library adds to a dead letter or a hand-off.
 func isBookkeeping(name string) bool {
-	return strings.HasPrefix(name, "kafka_dlt-") || strings.HasPrefix(name, "keepup-dlt-") || name == "keepup-handoff"
+	return strings.HasPrefix(name, "kafka_dlt-") || strings.HasPrefix(name, "keepup-dlt-") || name == wire.HandOffKey
 }
 
 // read waits for any transaction that is open on the topic to end.

@@ -15,10 +15,10 @@ import (
 
 // Record is a record to publish. Its timestamp will be the time that it is sent.
 type Record struct {
-	Topic   string
-	Key     []byte // nil for none; such records keep no order
-	Value   []byte // nil for a tombstone
-	Headers []kgo.RecordHeader
+	Topic   string             // it must exist by the time that the record is sent
+	Key     []byte             // nil for none; such records keep no order
+	Value   []byte             // nil for a tombstone
+	Headers []kgo.RecordHeader // the relay adds its own, which begin "keepup-outbox-"
 }
 
 const addRows = `INSERT INTO keepup_outbox (id, topic, key, value, headers)`
@@ -68,9 +68,9 @@ func isOurs(header kgo.RecordHeader) bool {
 	return header.Key == sqlbox.IDHeader || header.Key == sqlbox.ForHeader
 }
 
-// HandOff is a route's handler that adds each record to the outbox for another topic, which acknowledges it.
+// HandOffHandler is a route's handler that adds each record to the outbox for another topic, which acknowledges it.
 // The new record's id comes from the old one's, so an inbox on that topic skips a record handed off twice.
-func (o *Outbox[Tx]) HandOff(topic string) keepup.Handler {
+func (o *Outbox[Tx]) HandOffHandler(topic string) keepup.Handler {
 	return keepup.Batch(keepup.Raw, func(ctx context.Context, batch []keepup.Message[[]byte]) error {
 		// The fault is the route's, so it pauses with the reason and no record is dead-lettered.
 		if checkTopic(topic) != nil || topic == batch[0].Topic {

@@ -15,7 +15,6 @@ package outbox
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -24,7 +23,7 @@ import (
 )
 
 // IDHeader is the header that holds a record's id, which is the same each time that it is sent.
-const IDHeader = sqlbox.IDHeader
+const IDHeader = "keepup-outbox-id"
 
 // Schema holds the tables as SQL for your own migration tool, in schema/postgres
 // and schema/sqlite. Apply the files in order. A released file never changes.
@@ -33,15 +32,6 @@ const IDHeader = sqlbox.IDHeader
 var Schema embed.FS
 
 var tables = sqlbox.Schema{Name: "outbox", Files: Schema}
-
-// DB is a database whose transactions have the type Tx. It comes from Postgres, SQLite or outboxpgx.Pool.
-type DB[Tx any] = sqlbox.DB[Tx]
-
-// Postgres is PostgreSQL 13 or later, through a database/sql driver.
-func Postgres(db *sql.DB) DB[*sql.Tx] { return sqlbox.Std(db, sqlbox.Postgres) }
-
-// SQLite is SQLite 3.42 or later. Open it with a busy time-out.
-func SQLite(db *sql.DB) DB[*sql.Tx] { return sqlbox.Std(db, sqlbox.SQLite) }
 
 // Config describes an outbox. The zero value is safe.
 type Config struct {
@@ -60,7 +50,7 @@ type Outbox[Tx any] struct {
 
 // New checks the config and returns an outbox. It makes no connection.
 func New[Tx any](db DB[Tx], config Config) (*Outbox[Tx], error) {
-	driver, err := sqlbox.Unwrap(db)
+	driver, err := sqlbox.Unwrap[Tx](db.handle)
 	if config.MaxRecordBytes < 0 || config.MaxRecordBytes > largestRecord {
 		err = errors.Join(err, fmt.Errorf("MaxRecordBytes is %d: give up to 64 MiB, or 0 for the default", config.MaxRecordBytes))
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/keepup-kafka/keepup"
 )
 
 // RelayConfig describes a relay. Brokers is required. Every other zero value is a safe default.
@@ -20,7 +22,7 @@ type RelayConfig struct {
 	Brokers []string // host:port
 
 	// Partitioner must match a topic's other producers, or a key will be split
-	// over two partitions. Default Murmur2(); see also CRC32 and FNV1a.
+	// over two partitions. Default keepup.Murmur2Partitioner(), which is Java's.
 	Partitioner kgo.Partitioner
 	// TopicPartitioners overrides Partitioner for some topics.
 	TopicPartitioners map[string]kgo.Partitioner
@@ -57,7 +59,7 @@ func (c RelayConfig) withDefaults() (RelayConfig, error) {
 	duration("SendTimeout", &c.SendTimeout, 30*time.Second, 100*time.Millisecond)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Partitioner == nil {
-		c.Partitioner = Murmur2()
+		c.Partitioner = keepup.Murmur2Partitioner()
 	}
 	c.Brokers, c.Client, c.TopicPartitioners = slices.Clone(c.Brokers), slices.Clone(c.Client), maps.Clone(c.TopicPartitioners)
 	if len(problems) > 0 {

@@ -45,7 +45,7 @@ type Refusal struct {
 	ID     string // for Release or Discard
 	Topic  string
 	Key    []byte
-	Reason string
+	Reason string // Kafka's error, or what is wrong with the row
 	// WillRetry is set when the topic is missing or not permitted: the relay tries again by itself.
 	// Any other row waits for Release or Discard.
 	WillRetry bool

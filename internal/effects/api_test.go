@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/keepup-kafka/keepup"
 	"github.com/keepup-kafka/keepup/inbox"
 	"github.com/keepup-kafka/keepup/inbox/inboxpgx"
 	"github.com/keepup-kafka/keepup/internal/testbed"
@@ -90,12 +91,13 @@ func TestRetentionIsCheckedAgainstTheTopics(t *testing.T) {
 	slowToRoll := kafka.Topic(1, days("retention.ms", 1), days("segment.ms", 90))
 	in := must(inbox.New(inbox.SQLite(new(sql.DB)), inbox.Config{Group: "g"}))
 	verdict := func(topic, deadLetters string) error {
-		return in.CheckRetention(t.Context(), kafka.Client(), topic, deadLetters)
+		return in.CheckRetention(t.Context(), kafka.Client(), keepup.Route{Topic: topic, DeadLetterTopic: deadLetters})
 	}
 	check(t, verdict(week, fortnight))
-	check(t, verdict(fortnight, ""))
+	check(t, in.CheckRetention(t.Context(), kafka.Client(), keepup.Route{Topic: fortnight, OnFailure: keepup.Block}))
+	says(t, verdict(fortnight, ""), fortnight+"-dlt")
 	says(t, verdict(fortnight, fortnight), "can return for 1512.0")
-	says(t, verdict(slowToRoll, ""), "can return for 2184.0, counting segment.ms: raise Retention")
+	says(t, verdict(slowToRoll, week), "can return for 4704.0, counting segment.ms: raise Retention")
 	says(t, verdict(week, kafka.Topic(1, "retention.ms=-1")), "for ever")
 	says(t, verdict(kafka.Topic(1, "cleanup.policy=compact"), ""), "for ever")
 	says(t, verdict("missing", ""), "UNKNOWN_TOPIC")

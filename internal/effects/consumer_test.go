@@ -150,8 +150,8 @@ func consumerContract[Tx any]() map[string]func(*world[Tx]) {
 			topic := kafka.Topic(1)
 			headers := []kgo.RecordHeader{{Key: "trace", Value: []byte{0, 255}}}
 			kafka.Produce(&kgo.Record{Topic: topic, Key: []byte("k"), Value: []byte{}, Headers: headers}, &kgo.Record{Topic: topic, Key: []byte("k")})
-			w.consume(kafka, topic, 2, w.in.HandOff())
-			w.consume(kafka, topic, 2, w.in.HandOff())
+			w.consume(kafka, topic, 2, w.in.JobHandler())
+			w.consume(kafka, topic, 2, w.in.JobHandler())
 
 			first, second := must(w.in.TakeJob(ctx, time.Hour)), must(w.in.TakeJob(ctx, time.Millisecond))
 			equal(w.t, "the first job", []any{first.Topic, first.Key, first.Value, first.Headers, first.Attempt}, []any{topic, []byte("k"), []byte{}, headers, 1})
@@ -176,8 +176,8 @@ func consumerContract[Tx any]() map[string]func(*world[Tx]) {
 			kafka := testbed.Fake(w.t)
 			from, to := kafka.Topic(1), kafka.Topic(1)
 			kafka.Produce(&kgo.Record{Topic: from, Value: []byte("a")}, &kgo.Record{Topic: from, Value: []byte("b")})
-			w.consume(kafka, from, 2, w.box.HandOff(to))
-			w.consume(kafka, from, 2, w.box.HandOff(to))
+			w.consume(kafka, from, 2, w.box.HandOffHandler(to))
+			w.consume(kafka, from, 2, w.box.HandOffHandler(to))
 			w.relay(kafka, outbox.RelayConfig{})
 			w.consume(kafka, to, 4, keepup.Batch(text, inbox.Batch(w.in, inbox.DefaultID, w.applyAll)))
 			equal(w.t, "effects", w.effects(), "a b")

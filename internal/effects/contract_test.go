@@ -111,7 +111,7 @@ func (w *world[Tx]) at(address string) *world[Tx] {
 	inboxDB, outboxDB, closeDB := w.open(w.t, address)
 	w.t.Cleanup(closeDB)
 	return &world[Tx]{
-		t: w.t, create: w.create, open: w.open, address: address, inboxDB: inboxDB, driver: must(sqlbox.Unwrap(inboxDB)), close: closeDB,
+		t: w.t, create: w.create, open: w.open, address: address, inboxDB: inboxDB, driver: must(sqlbox.Unwrap[Tx](inboxDB)), close: closeDB,
 		in:  must(inbox.New(inboxDB, inbox.Config{Group: "shipping"})),
 		box: must(outbox.New(outboxDB, outbox.Config{})),
 	}

@@ -117,10 +117,21 @@ func inboxContract[Tx any]() map[string]func(*world[Tx]) {
 					equal(w.t, "the consumer would see a BatchError", fmt.Sprintf("%T", link) == "keepup.BatchError", false)
 				}
 			}
-			check(w.t, inbox.Batch(w.in, dataAsID, func(ctx context.Context, tx Tx, batch []message) error {
-				return keepup.BatchError{0: w.applyAll(ctx, tx, batch)}
-			})(w.t.Context(), messages("a", "b")))
-			equal(w.t, "effects", w.effects(), "a b")
+			equal(w.t, "effects", w.effects(), "")
+		},
+
+		"an empty BatchError commits, unless more is said beside it": func(w *world[Tx]) {
+			for name, result := range map[string]error{
+				"bare": keepup.BatchError{0: nil}, "wrapped": fmt.Errorf("ship: %w", keepup.BatchError{}),
+				"joined": errors.Join(keepup.BatchError{}, errHandler), "marked": keepup.Unavailable(keepup.BatchError{}, 0),
+			} {
+				err := inbox.Batch(w.in, dataAsID, func(ctx context.Context, tx Tx, batch []message) error {
+					check(w.t, w.applyAll(ctx, tx, batch))
+					return result
+				})(w.t.Context(), messages(name))
+				equal(w.t, name+" succeeded", err == nil, name == "bare" || name == "wrapped")
+			}
+			equal(w.t, "effects", w.effects(), "bare wrapped")
 		},
 
 		"any bytes make an id": func(w *world[Tx]) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/keepup-kafka/keepup"
 	"github.com/keepup-kafka/keepup/internal/testbed"
 	"github.com/keepup-kafka/keepup/outbox"
 )
@@ -84,7 +85,7 @@ func outboxContract[Tx any]() map[string]func(*world[Tx]) {
 			kafka := testbed.Fake(w.t)
 			usual, special := kafka.Topic(7), kafka.Topic(7)
 			w.add(record(usual, "123456789", "v"), record(special, "123456789", "v"))
-			w.relay(kafka, outbox.RelayConfig{Partitioner: outbox.FNV1a(), TopicPartitioners: map[string]kgo.Partitioner{special: outbox.CRC32()}})
+			w.relay(kafka, outbox.RelayConfig{Partitioner: keepup.FNV1aPartitioner(), TopicPartitioners: map[string]kgo.Partitioner{special: keepup.CRC32Partitioner()}})
 			// The published check values of the two hashes. Sarama reads its own as signed, and drops the sign.
 			equal(w.t, "FNV-1a", awaitRecords(w.t, kafka, usual, 1)[0].Partition, (1<<32-0xbb86b11c)%7)
 			equal(w.t, "CRC32", awaitRecords(w.t, kafka, special, 1)[0].Partition, 0xcbf43926%7)

@@ -2,10 +2,9 @@
 package placement
 
 import (
-	"hash/crc32"
-	"hash/fnv"
-
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 // Partitioner is a client's default way from a key to a partition.
@@ -22,23 +21,16 @@ const (
 // Known lists the partitioners that can place a key, the commonest first.
 var Known = [...]Partitioner{Murmur2, CRC32, FNV1a}
 
-var (
-	// It keeps state only for records without a key.
-	java   = kgo.StickyKeyPartitioner(nil).ForTopic("")
-	sarama = kgo.SaramaCompatHasher(func(key []byte) uint32 {
-		sum := fnv.New32a()
-		sum.Write(key)
-		return sum.Sum32()
-	})
-)
+// It keeps state only for records without a key.
+var java = kgo.StickyKeyPartitioner(nil).ForTopic("")
 
 // Partition places a key that is not null. Unknown places it as Java does.
 func (p Partitioner) Partition(key []byte, partitions int32) int32 {
 	switch p {
 	case CRC32:
-		return int32(crc32.ChecksumIEEE(key) % uint32(partitions))
+		return int32(wire.CRC32Partition(key, int(partitions)))
 	case FNV1a:
-		return int32(sarama(key, int(partitions)))
+		return int32(wire.FNV1aPartition(key, int(partitions)))
 	default:
 		return int32(java.Partition(&kgo.Record{Key: key}, int(partitions)))
 	}

@@ -33,18 +33,23 @@ type Driver[Tx any] struct {
 	Commit, Rollback func(context.Context, Tx) error
 }
 
-// DB hides a Driver from users, to whom the public packages hand it.
-type DB[Tx any] struct{ driver *Driver[Tx] }
+// Handle holds a Driver where users cannot reach it. The public DB types embed it under an
+// unexported name. It must have no exported field or method, as those would become theirs.
+type Handle struct{ driver any }
 
-// Wrap makes a DB.
-func Wrap[Tx any](driver *Driver[Tx]) DB[Tx] { return DB[Tx]{driver} }
+func (h Handle) get() any        { return h.driver }
+func (h *Handle) set(driver any) { h.driver = driver }
 
-// Unwrap returns the driver, or an error for a zero DB.
-func Unwrap[Tx any](db DB[Tx]) (*Driver[Tx], error) {
-	if db.driver == nil {
+// Set puts a driver in a type that embeds a Handle.
+func Set[Tx any](db interface{ set(any) }, driver *Driver[Tx]) { db.set(driver) }
+
+// Unwrap returns the driver in a type that embeds a Handle, or an error if it has none.
+func Unwrap[Tx any](db interface{ get() any }) (*Driver[Tx], error) {
+	driver, _ := db.get().(*Driver[Tx])
+	if driver == nil {
 		return nil, errors.New("the database is nil: pass an open one to Postgres, SQLite or Pool")
 	}
-	return db.driver, nil
+	return driver, nil
 }
 
 // Transact commits if work returns nil, and otherwise rolls back, also on a panic.

@@ -5,19 +5,19 @@ import (
 	"database/sql"
 )
 
-// Std adapts database/sql.
-func Std(db *sql.DB, dialect *Dialect) DB[*sql.Tx] {
+// Std adapts database/sql. It returns nil for nil.
+func Std(db *sql.DB, dialect *Dialect) *Driver[*sql.Tx] {
 	if db == nil {
-		return DB[*sql.Tx]{}
+		return nil
 	}
-	return Wrap(&Driver[*sql.Tx]{
+	return &Driver[*sql.Tx]{
 		Dialect:  dialect,
 		Pool:     stdConn{db},
 		In:       func(tx *sql.Tx) Conn { return stdConn{tx} },
 		Begin:    func(ctx context.Context) (*sql.Tx, error) { return db.BeginTx(ctx, nil) },
 		Commit:   func(_ context.Context, tx *sql.Tx) error { return tx.Commit() },
 		Rollback: func(_ context.Context, tx *sql.Tx) error { return tx.Rollback() },
-	})
+	}
 }
 
 type stdConn struct {

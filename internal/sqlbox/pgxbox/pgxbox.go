@@ -11,19 +11,19 @@ import (
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 )
 
-// Pool adapts a pool.
-func Pool(pool *pgxpool.Pool) sqlbox.DB[pgx.Tx] {
+// Pool adapts a pool. It returns nil for nil.
+func Pool(pool *pgxpool.Pool) *sqlbox.Driver[pgx.Tx] {
 	if pool == nil {
-		return sqlbox.DB[pgx.Tx]{}
+		return nil
 	}
-	return sqlbox.Wrap(&sqlbox.Driver[pgx.Tx]{
+	return &sqlbox.Driver[pgx.Tx]{
 		Dialect:  sqlbox.Postgres,
 		Pool:     conn{pool},
 		In:       func(tx pgx.Tx) sqlbox.Conn { return conn{tx} },
 		Begin:    pool.Begin,
 		Commit:   func(ctx context.Context, tx pgx.Tx) error { return tx.Commit(ctx) },
 		Rollback: func(ctx context.Context, tx pgx.Tx) error { return tx.Rollback(ctx) },
-	})
+	}
 }
 
 type conn struct {
