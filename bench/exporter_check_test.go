@@ -5,11 +5,13 @@ package bench
 import (
 	"compress/gzip"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -79,6 +81,22 @@ func TestAnExporterCannotWinWithAPartialAnswer(t *testing.T) {
 				t.Errorf("%s: got %v, want %q", path, err, want)
 			}
 		}
+	}
+}
+
+func TestAScriptThatDoesNotExecIsRefused(t *testing.T) {
+	for script, refused := range map[string]bool{"sleep 60 & echo; wait": true, "echo; exec sleep 60": false} {
+		cmd := exec.Command("sh", "-c", script)
+		stdout, err := cmd.StdoutPipe()
+		if err := errors.Join(err, cmd.Start()); err != nil {
+			t.Fatal(err)
+		}
+		_, _ = stdout.Read(make([]byte, 1)) // the script is under way
+		if err := refuseWrapper(cmd.Process.Pid); (err != nil) != refused {
+			t.Errorf("%s: got %v", script, err)
+		}
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
 	}
 }
 

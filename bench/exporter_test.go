@@ -19,6 +19,7 @@ type exporter struct {
 type exporterCost struct {
 	scrapeSeconds                                    []float64
 	last                                             scrape
+	window                                           time.Duration // longer than planned if the scrapes overran
 	coreShare, peakMegabytes, readMegabytesPerMinute float64
 }
 
@@ -43,20 +44,20 @@ func (e exporter) watch(ctx context.Context, groups, scrapes int, period time.Du
 	}
 	time.Sleep(time.Until(started.Add(time.Duration(scrapes) * period)))
 	after, err := usageOf(e.pid)
-	elapsed := time.Since(started)
-	cost.coreShare = (after.cpuSeconds - before.cpuSeconds) / elapsed.Seconds()
-	cost.readMegabytesPerMinute = (after.readMegabytes - before.readMegabytes) / elapsed.Minutes()
+	cost.window = time.Since(started)
+	cost.coreShare = (after.cpuSeconds - before.cpuSeconds) / cost.window.Seconds()
+	cost.readMegabytesPerMinute = (after.readMegabytes - before.readMegabytes) / cost.window.Minutes()
 	cost.peakMegabytes = after.peakMegabytes
 	return cost, err
 }
 
 func printExporters(title string, exporters []exporter, costs []exporterCost) {
-	rows := [][]string{{"", "median scrape", "worst", "series", "text", "sent", "of a core", "peak memory", "read a minute"}}
+	rows := [][]string{{"", "median scrape", "worst", "series", "text", "sent", "of a core", "peak memory", "read a minute", "over"}}
 	for i, c := range costs {
 		rows = append(rows, []string{
 			exporters[i].name, cell("%.0f ms", 1000*median(c.scrapeSeconds)), cell("%.0f ms", 1000*slices.Max(c.scrapeSeconds)),
 			fmt.Sprint(c.last.series()), cell("%.1f MB", float64(len(c.last.text))/1e6), cell("%.0f kB", float64(c.last.sentBytes)/1e3),
-			cell("%.1f%%", 100*c.coreShare), cell("%.0f MB", c.peakMegabytes), cell("%.1f MB", c.readMegabytesPerMinute),
+			cell("%.1f%%", 100*c.coreShare), cell("%.0f MB", c.peakMegabytes), cell("%.1f MB", c.readMegabytesPerMinute), cell("%.0f s", c.window.Seconds()),
 		})
 	}
 	printTable(title, rows)
