@@ -19,7 +19,7 @@ import (
 
 var (
 	errDown     = errors.New("database is down")
-	quickProbes = keepup.Breaker{Wait: time.Millisecond, MaxWait: 5 * time.Millisecond}
+	quickProbes = keepup.Breaker{Backoff: time.Millisecond, MaxBackoff: 5 * time.Millisecond}
 )
 
 func TestResultTable(t *testing.T) {
@@ -218,7 +218,7 @@ func TestWhatNeverOpensTheBreaker(t *testing.T) {
 			s := newStage(t, 1)
 			s.send(0, cycle(200, 200)...)
 			route := s.route(func(context.Context, message) error { return c.err })
-			route.Breaker = keepup.Breaker{Disabled: c.disabled, Wait: time.Hour}
+			route.Breaker = keepup.Breaker{Disabled: c.disabled, Backoff: time.Hour}
 			s.run(s.config(route))
 
 			s.awaitCommits(200)

@@ -30,7 +30,7 @@ type Route struct {
 	// OnFailure is what becomes of a record that cannot succeed. Default DeadLetter.
 	OnFailure FailurePolicy
 	// BlockOnBadDeploy pauses the route once 18 of the last 20 records fail to decode, and
-	// tries again every Breaker.MaxWait. Either way there is a BadDeployEvent.
+	// tries again every Breaker.MaxBackoff. Either way there is a BadDeployEvent.
 	BlockOnBadDeploy bool
 	// DeadLetterTopic defaults to the topic's name followed by "-dlt". Run creates it if it is missing.
 	DeadLetterTopic string
@@ -69,10 +69,10 @@ type Retry struct {
 //
 // A handler that returns nil for records which it ignores keeps closing the breaker. It should return Unavailable in an outage.
 type Breaker struct {
-	Disabled bool          // it never opens, so an outage dead-letters every record
-	Failures int           // that open it; default Retry.MaxAttempts + 1, and at least 5, so that one bad record cannot
-	Wait     time.Duration // before the first probe, then doubling; default 1s
-	MaxWait  time.Duration // the longest wait; default 30s, or Wait if that is longer
+	Disabled   bool          // it never opens, so an outage dead-letters every record
+	Failures   int           // that open it; default Retry.MaxAttempts + 1, and at least 5, so that one bad record cannot
+	Backoff    time.Duration // before the first probe, then doubling; default 1s
+	MaxBackoff time.Duration // the longest wait; default 30s, or Backoff if that is longer
 }
 
 // longestWait keeps every sum of times far from overflowing.
@@ -87,11 +87,11 @@ func (r Route) withDefaults() (Route, []error) {
 		require(r.Topic == "" || r.DeadLetterTopic != r.Topic, "DeadLetterTopic is the topic itself, so a bad record would loop: name another"),
 		require(r.BatchSize <= 1 || r.Handler.batch, "BatchSize is set, but the handler takes one record: use keepup.Batch"),
 		require(r.RateLimit <= 0 || r.RateLimit >= 0.001, "RateLimit is below 0.001 records a second"),
-		require(max(r.Timeout, r.Retry.Backoff, r.Retry.MaxBackoff, r.Breaker.Wait, r.Breaker.MaxWait) <= longestWait, "a time-out or wait is over a year"),
+		require(max(r.Timeout, r.Retry.Backoff, r.Retry.MaxBackoff, r.Breaker.Backoff, r.Breaker.MaxBackoff) <= longestWait, "a time-out or wait is over a year"),
 		notNegative("Timeout", r.Timeout), notNegative("BatchSize", r.BatchSize), notNegative("RateLimit", r.RateLimit),
 		notNegative("Retry.MaxAttempts", r.Retry.MaxAttempts), notNegative("Retry.Backoff", r.Retry.Backoff),
 		notNegative("Retry.MaxBackoff", r.Retry.MaxBackoff), notNegative("Breaker.Failures", r.Breaker.Failures),
-		notNegative("Breaker.Wait", r.Breaker.Wait), notNegative("Breaker.MaxWait", r.Breaker.MaxWait),
+		notNegative("Breaker.Backoff", r.Breaker.Backoff), notNegative("Breaker.MaxBackoff", r.Breaker.MaxBackoff),
 	}
 	r.Timeout = cmp.Or(r.Timeout, 30*time.Second)
 	r.DeadLetterTopic = cmp.Or(r.DeadLetterTopic, r.Topic+"-dlt")
@@ -102,8 +102,8 @@ func (r Route) withDefaults() (Route, []error) {
 	r.Retry.Backoff = cmp.Or(r.Retry.Backoff, 500*time.Millisecond)
 	r.Retry.MaxBackoff = cmp.Or(r.Retry.MaxBackoff, max(30*time.Second, r.Retry.Backoff))
 	r.Breaker.Failures = cmp.Or(r.Breaker.Failures, max(5, r.Retry.MaxAttempts+1))
-	r.Breaker.Wait = cmp.Or(r.Breaker.Wait, time.Second)
-	r.Breaker.MaxWait = cmp.Or(r.Breaker.MaxWait, max(30*time.Second, r.Breaker.Wait))
+	r.Breaker.Backoff = cmp.Or(r.Breaker.Backoff, time.Second)
+	r.Breaker.MaxBackoff = cmp.Or(r.Breaker.MaxBackoff, max(30*time.Second, r.Breaker.Backoff))
 	return r, problems
 }
 
@@ -112,7 +112,7 @@ func (r *Route) policy() sched.Policy {
 		BatchSize: r.BatchSize, Consecutive: r.Order == ByPartition,
 		MaxAttempts: r.Retry.MaxAttempts, Retry: sched.Backoff{First: r.Retry.Backoff, Max: r.Retry.MaxBackoff},
 		Block: r.OnFailure == Block, BlockBadDeploy: r.BlockOnBadDeploy,
-		Probe: sched.Backoff{First: r.Breaker.Wait, Max: r.Breaker.MaxWait},
+		Probe: sched.Backoff{First: r.Breaker.Backoff, Max: r.Breaker.MaxBackoff},
 	}
 	if !r.Breaker.Disabled {
 		policy.BreakerFailures = r.Breaker.Failures

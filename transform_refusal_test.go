@@ -127,7 +127,7 @@ func TestOutputTopicThatIsDeletedOpensTheBreakerUntilItIsBack(t *testing.T) {
 	p := newPipeline(t, testbed.Kafka(t), 1)
 	p.send(0, "first")
 	config := p.config(p.transform(nil))
-	config.Routes[0].Breaker.Wait, config.Routes[0].OnFailure = quickRetry.MaxBackoff, keepup.Block
+	config.Routes[0].Breaker.Backoff, config.Routes[0].OnFailure = quickRetry.MaxBackoff, keepup.Block
 	m := p.run(config)
 	p.awaitCommits(1)
 	p.expectOutputs([]int64{1})

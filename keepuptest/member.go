@@ -76,8 +76,8 @@ func (k *Kit) consumerConfig(n *network) keepup.Config {
 	config.Routes = slices.Clone(config.Routes)
 	for i := range config.Routes {
 		r := &config.Routes[i]
-		r.Retry.Backoff, r.Breaker.Wait = cmp.Or(r.Retry.Backoff, time.Millisecond), cmp.Or(r.Breaker.Wait, time.Millisecond)
-		r.Retry.MaxBackoff, r.Breaker.MaxWait = cmp.Or(r.Retry.MaxBackoff, r.Retry.Backoff), cmp.Or(r.Breaker.MaxWait, r.Breaker.Wait)
+		r.Retry.Backoff, r.Breaker.Backoff = cmp.Or(r.Retry.Backoff, time.Millisecond), cmp.Or(r.Breaker.Backoff, time.Millisecond)
+		r.Retry.MaxBackoff, r.Breaker.MaxBackoff = cmp.Or(r.Retry.MaxBackoff, r.Retry.Backoff), cmp.Or(r.Breaker.MaxBackoff, r.Breaker.Backoff)
 	}
 	return config
 }

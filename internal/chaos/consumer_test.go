@@ -28,7 +28,7 @@ func runLibrary(ctx context.Context, spec memberSpec, h handler) error {
 		Routes: []keepup.Route{{
 			Topic: spec.Topic, DeadLetterTopic: spec.DeadLetterTopic, Handler: keepup.Each(keepup.Raw, h.handle),
 			Retry:   keepup.Retry{Backoff: 50 * time.Millisecond},
-			Breaker: keepup.Breaker{Wait: 100 * time.Millisecond, MaxWait: time.Second},
+			Breaker: keepup.Breaker{Backoff: 100 * time.Millisecond, MaxBackoff: time.Second},
 		}},
 		Buffer:         keepup.Buffer{MaxRecords: 3000}, // a fault's backlog fills it
 		CommitInterval: 500 * time.Millisecond,
