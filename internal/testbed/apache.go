@@ -24,6 +24,8 @@ const (
 	controller Listener = "CONTROLLER"
 )
 
+const clusterID = "dGVzdGJlZC1jbHVzdGVyMQ"
+
 // ApacheOptions shapes a cluster. The zero value is one plaintext node.
 type ApacheOptions struct {
 	Nodes      int
@@ -131,11 +133,23 @@ func (a *Apache) format(ctx context.Context, n *node) error {
 	if err := os.WriteFile(n.configPath(), []byte(a.serverProperties(n)), 0o600); err != nil {
 		return err
 	}
-	cmd, err := Java(ctx, quickStart, "kafka.tools.StorageTool", "format", "-t", "dGVzdGJlZC1jbHVzdGVyMQ", "-c", n.configPath())
+	if first := a.nodes[0]; n != first {
+		return n.copyFormat(first)
+	}
+	cmd, err := Java(ctx, quickStart, "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", n.configPath())
 	if err != nil {
 		return err
 	}
 	return run(cmd)
+}
+
+// copyFormat saves a run of Java for each further node. A directory with no id is given one at the start.
+func (n *node) copyFormat(from *node) error {
+	data := filepath.Join(n.dir, "data")
+	if err := os.CopyFS(data, os.DirFS(filepath.Join(from.dir, "data"))); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(data, "meta.properties"), fmt.Appendf(nil, "version=1\ncluster.id=%s\nnode.id=%d\n", clusterID, n.id), 0o600)
 }
 
 // quickStart leaves out Java's optimizing compiler, which short tests pay for and never gain from.

@@ -93,10 +93,7 @@ func Kafka(t testing.TB) *Cluster {
 func Secure(t testing.TB) *Cluster {
 	t.Helper()
 	if OnApache() {
-		c := Kafka(t)
-		c.CA, c.Brokers = c.Apache.CA, c.Apache.Brokers(SASLOverTLS)
-		c.superUser = []kgo.Opt{kgo.SeedBrokers(c.Apache.Brokers(Plaintext)...)}
-		return c
+		return Kafka(t).Secured()
 	}
 	ca := NewCA()
 	c := newFake(t, kfake.EnableSASL(), kfake.EnableACLs(), kfake.Superuser("SCRAM-SHA-512", "root", "root-password"),
@@ -107,6 +104,13 @@ func Secure(t testing.TB) *Cluster {
 		kgo.SASL(scram.Auth{User: "root", Pass: "root-password"}.AsSha512Mechanism()),
 	}
 	return attach(c)
+}
+
+// Secured turns a handle on an Apache Kafka cluster that was started as Secure into one such as Secure returns.
+func (c *Cluster) Secured() *Cluster {
+	c.CA, c.Brokers = c.Apache.CA, c.Apache.Brokers(SASLOverTLS)
+	c.superUser = []kgo.Opt{kgo.SeedBrokers(c.Apache.Brokers(Plaintext)...)}
+	return c
 }
 
 // Fake returns a kfake cluster of three brokers in either mode, for injecting faults.
