@@ -52,7 +52,7 @@ func askAside[Response kmsg.Response](ctx context.Context, s *sweep, request kms
 
 func (s *sweep) addDetails(out *lag.Group, g *group) {
 	if g.members != nil {
-		out.Detail = &lag.GroupDetail{Members: make([]lag.Owner, len(g.roster)), Assignor: g.assignor, Epoch: g.epoch}
+		out.Detail = &lag.GroupDetail{Members: make([]lag.Owner, len(g.roster)), Assignor: g.assignor, Epoch: g.epoch, Coordinator: g.coordinator}
 		for i, member := range g.roster {
 			out.Detail.Members[i] = *member
 		}

@@ -190,6 +190,23 @@ func TestARewindKeepsTheOffsetsToRestore(t *testing.T) {
 	m.expect(m.run(900))
 }
 
+func TestANewCoordinatorMayGiveTheCommitBeforeTheLast(t *testing.T) {
+	for _, c := range []struct {
+		coordinator int32
+		back        int64
+		resets      int
+	}{{2, 50, 0}, {0, 50, 1}, {2, 3000, 1}} {
+		m := newModel(t, 2, 1)
+		m.sweepEvery = 1
+		m.run(599)
+		m.logs[1].commit -= c.back
+		m.edit = func(g *lag.Group) { g.Detail.Coordinator = c.coordinator }
+		if m.run(20); len(m.eventsOf(diagnose.OffsetsReset)) != c.resets {
+			t.Errorf("%+v: got %+v", c, m.events)
+		}
+	}
+}
+
 func TestARecreatedTopicIsNoRewind(t *testing.T) {
 	m := newModel(t, 2, 1)
 	m.run(600)

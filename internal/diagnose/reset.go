@@ -33,7 +33,9 @@ func (t *track) observeJump(w *Window, p *lag.Partition, commit int64) bool {
 	found := &jump{at: w.now, from: t.commit, to: commit, lagBefore: t.lag}
 	if commit < t.commit {
 		// A member that has just lost a partition can commit over the new owner's first steps.
-		if stale := t.pace() * (t.longestWait() + trailingBy); w.roster.disturbedAt < last.at || float64(t.commit-commit) > stale {
+		// A new coordinator gives the commit before the last until its followers have fetched.
+		unsettled := max(w.roster.disturbedAt, w.roster.movedAt) >= last.at || w.group.Detail == nil
+		if stale := t.pace() * (t.longestWait() + trailingBy); !unsettled || float64(t.commit-commit) > stale {
 			t.jump = found
 		}
 		return true

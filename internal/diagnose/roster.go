@@ -19,6 +19,9 @@ type roster struct {
 	epoch    int32
 	epochAt  float64 // the last sweep that showed it
 
+	coordinator int32
+	movedAt     float64 // the last sweep with a new coordinator
+
 	departures []departure
 	joins      []float64
 	unseen     []float64 // rebalances that only the epoch gave away
@@ -64,6 +67,10 @@ func (r *roster) observe(w *Window) (events []Event) {
 		return nil
 	}
 	r.assignor = cmp.Or(g.Detail.Assignor, r.assignor)
+	if g.Detail.Coordinator != r.coordinator && !first {
+		r.movedAt = w.now
+	}
+	r.coordinator = g.Detail.Coordinator
 	events, reshuffled := r.observeMembers(w, first)
 	advanced := !first && r.epoch >= 0 && g.Detail.Epoch > r.epoch
 	// A change of members explains the next epoch, and a cooperative group's one after.

@@ -100,12 +100,13 @@ func (o *oracle) judgeOffsets(v *view) {
 	for group, d := range v.details {
 		o.require(len(d.Partitions) == 0 || o.recent(v, d.Time), "partitions are shown only while fresh", group, d.Time)
 		for _, p := range d.Partitions {
-			reached := o.traffic.reached(d.Time, p.Topic, p.Partition)
+			reached, previous := o.traffic.reached(d.Time, p.Topic, p.Partition)
 			if p.End != nil {
 				o.require(*p.End >= reached, "an end is no older than its sweep", p.Topic, p.Partition, *p.End, reached)
 			}
 			if group == healthy && p.Committed != nil {
-				o.require(*p.Committed >= reached, "a commit is no older than its sweep", p.Topic, p.Partition, *p.Committed, reached)
+				// A new coordinator answers from its high watermark, which may not yet cover the last commit.
+				o.require(*p.Committed >= previous, "a commit is no older than its sweep", p.Topic, p.Partition, *p.Committed, previous)
 			}
 			if group != healthy && p.Topic == orders && p.Committed != nil && p.LagSeconds != nil && o.caughtUp.IsZero() {
 				o.require(o.waitedUntil(*p.LagSeconds).Sub(d.Time).Abs() < searchError, "a stuck partition has its true lag", group, *p.LagSeconds, d.Time)

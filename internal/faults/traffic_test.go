@@ -77,14 +77,14 @@ func oneEach(topic string, at time.Time) (records []*kgo.Record) {
 	return records
 }
 
-// reached returns an offset that a partition had certainly reached before a time.
-func (tr *traffic) reached(before time.Time, topic string, partition int32) int64 {
+// reached returns the offset that a partition had certainly reached before a time, and that of the round before.
+func (tr *traffic) reached(before time.Time, topic string, partition int32) (latest, previous int64) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	for _, f := range slices.Backward(tr.facts) {
+	for _, f := range tr.facts {
 		if f.by.Before(before) {
-			return f.ends[topic][partition].At
+			latest, previous = f.ends[topic][partition].At, latest
 		}
 	}
-	return 0
+	return latest, previous
 }

@@ -13,7 +13,9 @@ type GroupDetail struct {
 	// Assignor is empty while a classic group rebalances.
 	Assignor string `json:"assignor,omitempty"`
 	// Epoch rises with each rebalance. It is negative where neither the broker nor the members show it.
-	Epoch       int32         `json:"epoch"`
+	Epoch int32 `json:"epoch"`
+	// Coordinator is the id of the broker that gave the commits.
+	Coordinator int32         `json:"coordinator"`
 	DeadLetters []DeadLetters `json:"dead_letters,omitempty"`
 }
 
