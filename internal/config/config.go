@@ -12,6 +12,7 @@ import (
 
 	"github.com/keepup-kafka/keepup/internal/alert"
 	"github.com/keepup-kafka/keepup/internal/connect"
+	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/notify"
 )
 
@@ -48,9 +49,15 @@ type Cluster struct {
 	Name           string
 	Connection     connect.Flags // holds secrets
 	Groups, Topics []string      // patterns; none means all
+	ExcludeGroups  []string
 	NoRead         bool
 
 	place string // in the file; empty for the cluster that flags give
+}
+
+// WatchedGroups picks the groups to watch.
+func (c Cluster) WatchedGroups() lag.Selector {
+	return lag.Select(c.Groups...).Except(c.ExcludeGroups...)
 }
 
 // Load reads the flags, the file that they name and every file that it names. It uses no network.

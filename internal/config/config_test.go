@@ -69,7 +69,10 @@ func TestVersion1KeepsItsMeaningHoweverItIsSaved(t *testing.T) {
 				Brokers: []string{"prod-1:9093", "prod-2:9093"}, ConfigFile: filepath.Join("etc", "prod.properties"),
 				Properties: []string{"sasl.password= pass word", "ssl.ca.location=" + filepath.Join("etc", "ca.pem")},
 			}},
-			{Name: "staging", Connection: connect.Flags{Brokers: []string{"staging:9092"}}, Groups: []string{"shipping", "billing-*"}, Topics: []string{"orders"}, NoRead: true},
+			{
+				Name: "staging", Connection: connect.Flags{Brokers: []string{"staging:9092"}}, NoRead: true,
+				Groups: []string{"shipping", "billing-*"}, ExcludeGroups: []string{"billing-test-*"}, Topics: []string{"orders"},
+			},
 		},
 		Mutes: []alert.Mute{{
 			ID: "config-1", Cluster: "staging", Group: "backfill-*", Reason: "Rebuilding the café index",

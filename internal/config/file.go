@@ -85,6 +85,7 @@ func (f *file) readClusters(list value) {
 			"command_config": text(&c.Connection.ConfigFile),
 			"properties":     properties(&c.Connection.Properties),
 			"groups":         listOf(&c.Groups, pattern),
+			"exclude_groups": listOf(&c.ExcludeGroups, pattern),
 			"topics":         listOf(&c.Topics, pattern),
 			"no_read":        boolean(&c.NoRead),
 		}, "name")

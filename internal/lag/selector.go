@@ -10,6 +10,7 @@ import (
 type Selector struct {
 	names    []string
 	patterns []pattern
+	excluded *Selector
 }
 
 type pattern struct {
@@ -35,13 +36,26 @@ func Select(globs ...string) Selector {
 // Only picks one name, whatever characters it holds.
 func Only(name string) Selector { return Selector{names: []string{name}} }
 
-// Matches reports whether the name is picked.
-func (s Selector) Matches(name string) bool {
-	return s.All() || slices.Contains(s.names, name) ||
-		slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.MatchString(name) })
+// Except leaves out what the globs match, unless the selector names it in full.
+func (s Selector) Except(globs ...string) Selector {
+	if len(globs) > 0 {
+		s.excluded = new(Select(globs...))
+	}
+	return s
 }
 
-// All reports whether the selector picks everything.
+// Matches reports whether the name is picked.
+func (s Selector) Matches(name string) bool {
+	switch {
+	case slices.Contains(s.names, name):
+		return true
+	case s.excluded != nil && s.excluded.Matches(name):
+		return false
+	}
+	return s.All() || slices.ContainsFunc(s.patterns, func(p pattern) bool { return p.MatchString(name) })
+}
+
+// All reports whether the selector picks everything that is not excluded.
 func (s Selector) All() bool { return len(s.names)+len(s.patterns) == 0 }
 
 // Names returns the names given in full. Each is expected to exist.

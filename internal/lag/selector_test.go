@@ -26,6 +26,20 @@ func matches(glob, name []rune) bool {
 	return reached[len(name)]
 }
 
+func TestExclusionYieldsOnlyToAFullName(t *testing.T) {
+	names := []string{"billing", "billing-test-1", "billing-test-2", "shipping"}
+	for _, c := range []struct{ groups, excluded, want []string }{
+		{nil, nil, names},
+		{nil, []string{"*-test-?", "shipping"}, []string{"billing"}},
+		{[]string{"billing*", "billing-test-2"}, []string{"*-test-?"}, []string{"billing", "billing-test-2"}},
+	} {
+		selector := lag.Select(c.groups...).Except(c.excluded...)
+		if got := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !selector.Matches(name) }); !slices.Equal(got, c.want) {
+			t.Errorf("%q except %q picks %q", c.groups, c.excluded, got)
+		}
+	}
+}
+
 func FuzzAPatternHasOnlyTwoWildcards(f *testing.F) {
 	for _, seed := range [][2]string{{"ship*-?", "shipping-é"}, {`a\*`, `a\b`}, {`\\?`, `\\*`}, {"[a].*", "[a].\n"}, {"\xff*", "x"}} {
 		f.Add(seed[0], seed[1])

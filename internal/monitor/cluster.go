@@ -176,7 +176,7 @@ func (c *cluster) succeeded(p plan, snapshot *lag.Snapshot, started time.Time) {
 // judge runs the alert rules. The caller holds the monitor's lock.
 func (c *cluster) judge(p plan, sweep alert.Sweep) {
 	m := c.monitor
-	sweep.Cluster, sweep.Policy, sweep.Selects = c.name, p.config.Defaults.Policy, lag.Select(p.Groups...).Matches
+	sweep.Cluster, sweep.Policy, sweep.Selects = c.name, p.config.Defaults.Policy, p.WatchedGroups().Matches
 	sweep.Now = time.Now()
 	sweep.Mutes = m.activeMutes(sweep.Now)
 	result := m.engine.Observe(sweep)

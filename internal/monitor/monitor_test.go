@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -142,6 +143,22 @@ func TestReloadKeepsTheClustersThatStay(t *testing.T) {
 		w.reload(twoClusters)
 		if us := w.View().Clusters[1]; !us.Fresh || us.Sweeps != 1 {
 			w.t.Errorf("the added cluster has %+v", us)
+		}
+	})
+}
+
+func TestExcludingAGroupEndsItsIncidentAsUnwatched(t *testing.T) {
+	simulate(t, twoClusters, func(w *world) {
+		w.scripts["eu"] = late(600, "console-1", "shipping")
+		w.restart()
+		pass(125 * time.Second)
+		w.wantFiring("eu/console-1", "eu/shipping")
+		w.after(0, late(600, "shipping"))
+		w.reload(`clusters: [{name: eu, brokers: unused, exclude_groups: "console-*"}]`)
+		pass(2 * time.Minute)
+		w.wantFiring("eu/shipping")
+		if !slices.ContainsFunc(w.pastAlerts(), func(a alert.Alert) bool { return a.Group == "console-1" && a.Ending == alert.Unwatched }) {
+			w.t.Errorf("got %+v", w.pastAlerts())
 		}
 	})
 }

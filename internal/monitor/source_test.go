@@ -46,6 +46,23 @@ func TestAfterAFailureTheClientConfigIsReadAfresh(t *testing.T) {
 	await("after")
 }
 
+func TestExcludedGroupsAreNotSwept(t *testing.T) {
+	kafka, dir := testbed.Fake(t), t.TempDir()
+	for _, group := range []string{"console-1", "shipping"} {
+		kafka.Commit(group, kafka.Topic(1), 0)
+	}
+	flags := config.Flags{Getenv: func(string) string { return "" }, File: filepath.Join(dir, "keepup.yaml")}
+	check(t, os.WriteFile(flags.File, fmt.Appendf(nil, `clusters: [{name: eu, brokers: %q, exclude_groups: "console-*"}]`, kafka.Brokers[0]), 0o600))
+	m := must(Start(must(config.Load(flags)), Options{DataDir: dir}))
+	defer m.Close()
+	testbed.Eventually(t, func() error {
+		if c := m.View().Clusters[0]; !c.Fresh || len(c.Errors) > 0 || len(c.Groups) != 1 || c.Groups[0].Group.Name != "shipping" {
+			return fmt.Errorf("want only shipping, got %+v", c)
+		}
+		return nil
+	})
+}
+
 func TestWhatWasRevokedWhileTheMonitorWasDownIsUnknown(t *testing.T) {
 	t.Setenv("KEEPUP_TEST_KAFKA", "") // internal/faults shows the same on Apache Kafka
 	kafka, dir := testbed.Secure(t), t.TempDir()

@@ -80,7 +80,7 @@ func (t *tracker) observe(p plan, snapshot *lag.Snapshot) (seen observation) {
 		seen.groups = append(seen.groups, alert.Group{Report: report, Measured: &measured, Policy: g.settings.Policy})
 	}
 	seen.worthSaving = seen.worthSaving || slices.ContainsFunc(seen.events, func(e diagnose.Event) bool { return e.Kind == diagnose.Deployed })
-	seen.hidden = t.keepMissing(before, lag.Select(p.Groups...), snapshot)
+	seen.hidden = t.keepMissing(before, p.WatchedGroups(), snapshot)
 	return seen
 }
 

@@ -21,6 +21,7 @@ clusters:
   - name: staging
     brokers: staging:9092
     groups: [shipping, "billing-*"]
+    exclude_groups: ["billing-test-*"]
     topics: [orders]
     no_read: true
   - name: prod
