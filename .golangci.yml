@@ -62,6 +62,7 @@ linters:
             - github.com/keepup-kafka/keepup/internal/logs$
             - github.com/keepup-kafka/keepup/internal/placement$
             - github.com/keepup-kafka/keepup/internal/records$
+            - github.com/keepup-kafka/keepup/internal/runbook$
             - github.com/keepup-kafka/keepup/internal/show$
             - github.com/keepup-kafka/keepup/internal/wire$
         dlt:
@@ -142,6 +143,8 @@ linters:
           deny:
             - pkg: github.com/keepup-kafka/keepup/internal/testbed
               desc: the testbed is for tests and benchmarks
+            - pkg: github.com/keepup-kafka/keepup/internal/released
+              desc: it is for tests
     forbidigo:
       analyze-types: true
       forbid:

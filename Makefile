@@ -10,8 +10,8 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 
 # These start no goroutines and reach no broker, so one plain run of their tests is enough.
-SELF_CONTAINED := alert|checklist|config|consumerconfig|diagnose|dlt|keys|lag|ledger|placement|plan|records|sched|show|wire
-packages_except = $$(go list ./... | grep -vE '/internal/($(1))$$')
+SELF_CONTAINED := alert|checklist|config|consumerconfig|diagnose|dlt|keys|lag|ledger|placement|plan|records|released|runbook|sched|show|wire
+packages_except = $$(go list ./... | grep -vE '/(docs|internal/($(1)))$$')
 # Without Apache Kafka, staging only replays recordings. The dashboard's code runs in the browser.
 # Only one of the history's tests is concurrent, and the rest are slow under the detector.
 # The faults keep time, and packaging has no code of its own.
@@ -20,7 +20,7 @@ RACE_PACKAGES := $(call packages_except,$(SELF_CONTAINED)|staging|dashboard|hist
 FAST_TOOLS := GOGC=400
 compile = $(FAST_TOOLS) go list -export -deps -test $(1) >/dev/null
 
-.PHONY: build build-race dist check test test-race test-kafka test-install lint fuzz chaos soak bench
+.PHONY: build build-race dist check test test-race test-kafka test-install lint record-api fuzz chaos soak bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/keepup ./cmd/keepup
@@ -62,6 +62,10 @@ lint: $(GOLANGCI) $(PYTHON_TOOLS)/mypy $(NODE_TOOLS)/.bin/tsc
 	$(PYTHON_TOOLS)/ruff check --no-cache interop
 	$(PYTHON_TOOLS)/mypy --strict --cache-dir=bin/mypy interop/*.py
 	cd internal/dashboard && NODE_PATH=$(NODE_TOOLS) $(NODE_TOOLS)/.bin/eslint . && $(NODE_TOOLS)/.bin/tsc
+
+# Adds what is new to the lists in api/. It removes nothing.
+record-api:
+	KEEPUP_RECORD_API=1 go test -count=1 -run ^TestReleased ./...
 
 fuzz:
 	@set -e; for package in $$(go list ./...); do \

@@ -1,14 +1,12 @@
 package effects_test
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"strings"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,14 +15,6 @@ import (
 	"github.com/keepup-kafka/keepup/internal/testbed"
 	"github.com/keepup-kafka/keepup/outbox"
 )
-
-// Users have applied these. A change goes in a new file.
-func TestReleasedSchemaFilesNeverChange(t *testing.T) {
-	for line := range strings.Lines(string(must(os.ReadFile("testdata/released.sha256")))) {
-		sum, path, _ := strings.Cut(strings.TrimSpace(line), "  ")
-		equal(t, path, fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile("../../"+path)))), sum)
-	}
-}
 
 func schemaContract[Tx any]() map[string]func(*world[Tx]) {
 	return map[string]func(*world[Tx]){
