@@ -142,7 +142,9 @@ func (r *round) clusterSummary(struck []*reading) string {
 	switch {
 	case len(offline) > 0:
 		return lead + " has " + show.Count(len(offline), "partition") + " with no leader, holding up " + groups + "."
-	case len(struck) > 0:
+	case len(struck) == 1:
+		return sentence(lead + " has a group that cannot be measured, " + struck[0].name + ": " + struck[0].dark)
+	case len(struck) > 1:
 		return sentence(lead + " has " + groups + " that cannot be measured, such as " + struck[0].name + ": " + struck[0].dark)
 	case r.gap != "":
 		return sentence(lead + " cannot be measured in full: " + r.gap)

@@ -71,7 +71,7 @@ interface FindingList { findings: FindingSpan[]; truncated: boolean }
 
 interface Alert {
   id: string; cluster: string; group?: string; groups?: string[]; state: "pending" | "firing" | "resolved"; severity: Severity;
-  summary: string; findings: Finding[]; muted: boolean; since: string; fired_at?: string; resolved_at?: string; ending?: string;
+  rules: string[]; summary: string; findings: Finding[]; muted: boolean; since: string; fired_at?: string; resolved_at?: string; ending?: string;
 }
 interface AlertList { alerts: Alert[]; truncated?: boolean }
 interface Mute { id: string; cluster?: string; group?: string; reason: string; until?: string; from_config: boolean }
