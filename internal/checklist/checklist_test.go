@@ -131,6 +131,7 @@ func TestEachLine(t *testing.T) {
 
 		{"static_membership pass", "", nil},
 		{"static_membership warn", "1 of 2", []edit{func(e *evidence) { e.Group.Detail.Members[0].InstanceID = "" }}},
+		{"static_membership warn", "Set Config.InstanceID", []edit{noted(time.Second), func(e *evidence) { e.Group.Detail.Members[0].InstanceID = "" }}},
 		{"static_membership cannot_tell", "each gets its own", []edit{stopped, config("group.instance.id=a")}},
 
 		{"commit_mode cannot_tell", "--consumer-config", nil},

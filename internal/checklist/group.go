@@ -134,7 +134,7 @@ func (e *Evidence) cooperativeFix() string {
 func (e *Evidence) staticMembership() Line {
 	fix := "Set " + e.spell(consumerconfig.InstanceID) + " to a name that each instance keeps over a restart, such as its StatefulSet pod's."
 	if e.onLibrary() {
-		fix = "Add kgo.InstanceID to Config.Client, with a name that each instance keeps over a restart."
+		fix = "Set Config.InstanceID to a name that each instance keeps over a restart."
 	}
 	const cost = " A static member's partitions wait for it while it restarts, so keep that within the limit."
 	members := e.roster()

@@ -29,7 +29,7 @@ func (e *Evidence) unwatched() (Line, bool) {
 	case e.Server == nil:
 		return say(CannotTell, "Only the monitor knows this.").fix("Give the address of keepup serve with --server."), true
 	case e.Server.Unwatched != "":
-		return say(Fail, "The server does not watch the group: %s.", e.Server.Unwatched).fix("Add its cluster to the server's config, with a groups pattern that matches it."), true
+		return say(Fail, "The server does not watch the group: %s.", e.Server.Unwatched).fix("Add its cluster to the server's config, with a groups pattern that matches it and no such exclude_groups."), true
 	default:
 		return Line{}, false
 	}

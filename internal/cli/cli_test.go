@@ -86,6 +86,8 @@ func TestLagExitCodes(t *testing.T) {
 	keepup(t, kafka, "lag", group, "--max", "4h").expect(0, "1 ok")
 	keepup(t, kafka, "lag", group, "--max", "2m", "--no-read").expect(1, `~3h`, "estimated")
 	keepup(t, kafka, "lag", partial).expect(0, "1 unknown")
+	keepup(t, kafka, "lag", partial, "--json").expect(0, `"status": "unknown"`)
+	keepup(t, kafka, "lag", group, "--max", "2m", "--limit", "1m").expect(2, "only one of")
 	keepup(t, kafka, "lag", partial, "--max", "4h").expect(2, "some lag is unknown")
 	keepup(t, kafka, "lag", partial, group, "--max", "2m").expect(1)
 	keepup(t, kafka, "lag", group, "misspelt", "--max", "4h").expect(2, `"misspelt": no such group`)
@@ -109,6 +111,7 @@ func TestLagJSONKeepsTheContract(t *testing.T) {
 	seconds := float64(at.Sub(stamped).Milliseconds()) / 1000
 	want := map[string]any{"time": got["time"], "errors": []any{}, "groups": []any{map[string]any{
 		"group": group, "type": "classic", "state": "Empty", "members": 0.0, "lag_seconds": seconds, "complete": true,
+		"status": "behind", "limit_seconds": 300.0,
 		"partitions": []any{map[string]any{
 			"topic": topic, "partition": 0.0, "committed": 100.0, "start": 0.0, "end": 220.0, "lag_offsets": 120.0, "lost_offsets": 0.0,
 			"lag_seconds": seconds, "precision": "exact", "owner": nil, "waiting_offset": 100.0,

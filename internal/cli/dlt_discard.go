@@ -66,7 +66,7 @@ keepup dlt replay still reach them with --status discarded.`,
 		if a.json {
 			return cmp.Or(a.printJSON(result, "  "), err)
 		}
-		text := summaryText(t.Name+" has "+picked(filter, summary.Records), summary, a.colour())
+		text := summaryText(t.Name, filter, summary, a.colour())
 		if execute {
 			text += fmt.Sprintf("\nDiscarded %s.\n", show.Count(result.Discarded, "dead letter"))
 		} else if summary.Records > 0 {

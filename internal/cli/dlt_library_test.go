@@ -70,7 +70,7 @@ func TestLibrarysDeadLetterGoesBackToItsGroupAlone(t *testing.T) {
 		t.Errorf("why says:\n%s", got)
 	}
 
-	o.run("replay", "--execute").expect(0, "skipped, as they use Keepup's library, by: "+billing, "Replayed 1 of 1")
+	o.run("replay", "--execute").expect(0, "skipping those meant for others: "+billing, "Replayed 1 of 1")
 	o.awaitCount(1)
 	o.run("show").expect(0, "after 1 attempt, back from 1 replay")
 	mended.Store(true)

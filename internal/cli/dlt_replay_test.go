@@ -99,11 +99,20 @@ func TestAddedPartitionsAreFoundFromKeys(t *testing.T) {
 	}
 }
 
+func TestAnOrdinaryTopicIsNotTakenForDeadLettersInSilence(t *testing.T) {
+	o := newOffice(t, testbed.Kafka(t), 1)
+	o.Produce(&kgo.Record{Topic: o.topic}, &kgo.Record{Topic: o.dlt})
+	keepup(t, o.Cluster, "dlt", "show", o.topic).expect(0, "may be an ordinary topic")
+	if shown := o.run("show").expect(0).stdout; strings.Contains(shown, "ordinary") {
+		t.Errorf("a topic with a usual name is doubted:\n%s", shown)
+	}
+}
+
 func TestTopicWithNoKnownHeadersNeedsTo(t *testing.T) {
 	o := newOffice(t, testbed.Kafka(t), 4)
 	o.Produce(&kgo.Record{Topic: o.dlt, Key: []byte("cus-1"), Headers: []kgo.RecordHeader{header("reason", "ours")}},
 		&kgo.Record{Topic: o.dlt, Partition: 3, Value: []byte("keyless")})
-	o.run("replay", "--execute").expect(2, "do not say which topic", "add --to")
+	o.run("replay", "--execute").expect(2, "do not say which topic", "add --to TOPIC")
 	o.run("replay", "--to", "misspelt").expect(2, `"misspelt": it does not exist`)
 	o.run("replay", "--to", o.dlt).expect(2, "is the dead-letter topic")
 	o.run("replay", "--to", o.topic, "--json").expect(0, `"refusals": \[\]`)

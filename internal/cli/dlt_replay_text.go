@@ -43,7 +43,7 @@ func (c *replayCommand) planText(p *dlt.Plan) string {
 			say("    also processed by: %s", strings.Join(d.OtherGroups, ", "))
 		}
 		if len(d.SkippingGroups) > 0 {
-			say("    skipped, as they use Keepup's library, by: %s", strings.Join(d.SkippingGroups, ", "))
+			say("    on Keepup's library, and so skipping those meant for others: %s", strings.Join(d.SkippingGroups, ", "))
 		}
 	}
 	if cautions := c.cautions(p); len(cautions) > 0 {
@@ -127,8 +127,12 @@ func meantForText(groups []dlt.Count) string {
 func refusedFlags(p *dlt.Plan) string {
 	var flags []string
 	for _, refusal := range p.Refusals {
-		if !slices.Contains(flags, refusal.Flag) {
-			flags = append(flags, refusal.Flag)
+		flag := refusal.Flag
+		if flag == "--to" {
+			flag += " TOPIC"
+		}
+		if !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
 		}
 	}
 	return strings.Join(flags, " ")

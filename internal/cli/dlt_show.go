@@ -64,7 +64,7 @@ PARTITION:OFFSET, which --offsets takes. For all of them, use keepup dlt export.
 			return a.printJSON(shown, "  ")
 		}
 		var out strings.Builder
-		out.WriteString(summaryText(t.Name+" has "+picked(filter, summary.Records), summary, a.colour()))
+		out.WriteString(summaryText(t.Name, filter, summary, a.colour()))
 		for _, l := range letters {
 			out.WriteString("\n" + letterText(l, full, a.colour()))
 		}
@@ -75,9 +75,13 @@ PARTITION:OFFSET, which --offsets takes. For all of them, use keepup dlt export.
 	})
 }
 
-func summaryText(lead string, s dlt.Summary, colour bool) string {
+func summaryText(topic string, filter dlt.Filter, s dlt.Summary, colour bool) string {
+	lead := topic + " has " + picked(filter, s.Records)
 	if seconds := age(s.Oldest, time.Now()); seconds != nil {
 		lead += ", the oldest from " + show.Seconds(*seconds) + " ago"
+	}
+	if s.Doubtful(topic) {
+		lead += ". None names its origin, so this may be an ordinary topic: keepup dlt list finds those of dead letters"
 	}
 	return show.Line(lead) + ".\n" + show.Table(errorRows(s.Errors.Top(), s.Records), colour)
 }

@@ -42,7 +42,12 @@ something is unknown, and 0 only when everything is known to be within it.`,
   keepup lag -F client.properties 'shipping-*' --topic orders --all
   keepup lag shipping --max 2m`,
 		ValidArgsFunction: a.completeGroups,
-		RunE:              func(cmd *cobra.Command, groups []string) error { return c.run(cmd.Context(), groups) },
+		RunE: func(cmd *cobra.Command, groups []string) error {
+			if cmd.Flags().Changed("limit") && cmd.Flags().Changed("max") {
+				return usageError(cmd, errors.New("give only one of --limit and --max: both set the limit, and --max also the exit code"))
+			}
+			return c.run(cmd.Context(), groups)
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&c.topics, "topic", "t", nil, "measure only topics that match this `pattern`")
@@ -52,7 +57,6 @@ something is unknown, and 0 only when everything is known to be within it.`,
 	durationFlag(flags, &c.interval, "interval", 5*time.Second, "time between measurements under --watch")
 	durationFlag(flags, &c.limit, "limit", defaultLimit, "the lag that a group may have")
 	durationFlag(flags, &c.max, "max", 0, "like --limit, and sets the exit code")
-	cmd.MarkFlagsMutuallyExclusive("limit", "max")
 	return cmd
 }
 
@@ -75,7 +79,7 @@ func (c *lagCommand) run(ctx context.Context, groups []string) error {
 		return err
 	}
 	if c.json {
-		err = c.printJSON(snapshot, "  ")
+		err = c.printJSON(c.judged(snapshot), "  ")
 	} else {
 		err = c.print(c.table(snapshot))
 	}
@@ -90,6 +94,27 @@ func (c *lagCommand) sweep(ctx context.Context) (*lag.Snapshot, error) {
 		snapshot.SortWorstFirst(c.limit)
 	}
 	return snapshot, err
+}
+
+// lagResult is a snapshot with a verdict on each group.
+type lagResult struct {
+	Time   time.Time     `json:"time"`
+	Errors []lag.Error   `json:"errors"`
+	Groups []judgedGroup `json:"groups"`
+}
+
+type judgedGroup struct {
+	lag.Group
+	Status       string  `json:"status"`
+	LimitSeconds float64 `json:"limit_seconds"`
+}
+
+func (c *lagCommand) judged(snapshot *lag.Snapshot) lagResult {
+	result := lagResult{snapshot.Time, snapshot.Errors, make([]judgedGroup, len(snapshot.Groups))}
+	for i, g := range snapshot.Groups {
+		result.Groups[i] = judgedGroup{g, g.Status(c.limit).String(), c.limit.Seconds()}
+	}
+	return result
 }
 
 func (c *lagCommand) table(snapshot *lag.Snapshot) string {
@@ -142,7 +167,7 @@ func (c *lagCommand) keepWatching(ctx context.Context) error {
 
 func (c *lagCommand) printFrame(snapshot *lag.Snapshot) error {
 	if c.json {
-		return c.printJSON(snapshot, "")
+		return c.printJSON(c.judged(snapshot), "")
 	}
 	frame := fmt.Sprintf("%s, every %s\n%s", snapshot.Time.Local().Format(time.DateTime), show.Seconds(c.interval.Seconds()), c.table(snapshot))
 	fd, terminal := c.terminalOf(c.Stdout)

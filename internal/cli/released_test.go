@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/keepup-kafka/keepup/internal/dlt"
-	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/released"
 )
 
@@ -50,7 +49,7 @@ func TestReleasedFlags(t *testing.T) {
 func TestReleasedJSON(t *testing.T) {
 	printed := map[string]any{
 		"access": accessReport{}, "check": checkResult{}, "demo": demoWelcome{}, "dlt discard": discardResult{}, "dlt export": dlt.Line{},
-		"dlt list": deadLetterList{}, "dlt replay": replayResult{}, "dlt show": shownLetters{}, "keys": keysResult{}, "lag": lag.Snapshot{},
+		"dlt list": deadLetterList{}, "dlt replay": replayResult{}, "dlt show": shownLetters{}, "keys": keysResult{}, "lag": lagResult{},
 		"mark": marks{}, "peek": peekJSON{}, "plan": planResult{}, "runbook": runbookEntries{}, "serve": checkedConfig{}, "version": build{}, "why": diagnosis{},
 	}
 	var lines []string

@@ -14,5 +14,9 @@ func TestRunbook(t *testing.T) {
 	if len(entries) != 1 || entries[0].(map[string]any)["name"] != "unknown" {
 		t.Errorf("got %v", entries)
 	}
+	for rule, entry := range map[string]string{"blind": "unknown", "over_limit": "behind", "partitions_offline": "partition_offline", "dead_letters": "dead_letters"} {
+		keepup(t, nil, "runbook", rule, "--json").expect(0, `"name": "`+entry+`"`)
+	}
+	keepup(t, nil, "runbook", "a", "b").expect(2, "give one cause")
 	keepup(t, nil, "runbook", "\x1b[2J").expect(2, "keepup runbook lists them")
 }

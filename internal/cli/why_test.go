@@ -16,7 +16,7 @@ func TestWhyNamesTheCauseWithNoServer(t *testing.T) {
 	kafka := testbed.Kafka(t)
 	group, topic := behind(kafka)
 	keepup(t, kafka, "why", group, "--for", "1s", "--limit", "2m").expect(1,
-		group+` is 3h\d*m? behind \(limit 2m\)`, "no members", "1,400 offsets are waiting", "no_consumers: critical")
+		group+` is 3h\d*m? behind \(limit 2m\)`, "no members", "1,400 offsets are waiting", "critical, likely; see keepup runbook no_consumers")
 
 	got := keepup(t, kafka, "why", group, "--for", "1s", "--json").expect(1).decode()
 	finding := got["findings"].([]any)[0].(map[string]any)
@@ -34,7 +34,7 @@ func TestWhyNamesTheCauseWithNoServer(t *testing.T) {
 func TestWhySaysWhatWasTooShortToTell(t *testing.T) {
 	kafka := testbed.Kafka(t)
 	group, _ := behind(kafka)
-	keepup(t, kafka, "why", group, "--for", "1s", "--limit", "24h").expect(0, "no_consumers: info", "too short to tell", "a job that commits now and then")
+	keepup(t, kafka, "why", group, "--for", "1s", "--limit", "24h").expect(0, "info, likely; see keepup runbook no_consumers", "too short to tell", "a job that commits now and then")
 }
 
 func TestWhyFindsAStuckMember(t *testing.T) {

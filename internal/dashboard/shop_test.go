@@ -157,6 +157,6 @@ func firing(group string) alert.Alert {
 	since := time.Now().Add(-time.Hour)
 	return alert.Alert{
 		ID: "of " + group, Cluster: "prod", Group: group, State: alert.Firing, Severity: diagnose.Critical,
-		Summary: group + " is behind.", Findings: []diagnose.Finding{}, Since: since, FiredAt: since,
+		Rules: []alert.Rule{alert.OverLimit}, Summary: group + " is behind.", Findings: []diagnose.Finding{}, Since: since, FiredAt: since,
 	}
 }

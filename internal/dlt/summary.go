@@ -33,6 +33,11 @@ func (s *Summary) Add(l *Letter) {
 	s.Groups.add(l.About.LikelyGroup())
 }
 
+// Doubtful reports whether nothing shows that these are dead letters: neither the topic's name nor any header.
+func (s *Summary) Doubtful(topic string) bool {
+	return s.Records > 0 && s.Origins[""] == s.Records && !usualName.MatchString(topic)
+}
+
 // Tally counts names, of which "" stands for none. Past some thousands the rarest are forgotten, so a count may be short.
 type Tally map[string]int64
 

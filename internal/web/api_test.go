@@ -194,7 +194,7 @@ func TestBadBodies(t *testing.T) {
 		`"for": "1h"`:                "say what to mute",
 		`"group": "a"`:               "must expire",
 		`"group": "a", "for": "-1h"`: "give a duration",
-		`"group": "a", "for": "2d"`:  "give a duration",
+		`"group": "a", "for": "2w"`:  "give a duration",
 		`"group": "a", "for": "1h", "until": "2099-01-01T00:00:00Z"`: "either",
 		`"group": "a", "for": "1h", "from_config": true`:             "unknown field",
 	} {
