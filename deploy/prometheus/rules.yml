@@ -88,7 +88,7 @@ groups:
                 and on (job, cluster, group) keepup_group_status
               or ALERTS{alertname="KeepupLagOverLimit", alertstate="firing"}
                 and on (job, cluster) last_over_time(keepup_cluster_fresh[1d])
-                unless on (job, cluster) keepup_cluster_errors == 0
+                unless on (job, cluster) keepup_cluster_complete == 1
             ) unless on (job, cluster, group) keepup_group_status{status="ok"} == 1
           )
         for: 1m

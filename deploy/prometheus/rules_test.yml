@@ -134,7 +134,8 @@ tests:
       - {series: 'keepup_group_status{job="keepup", instance="a", cluster="prod", group="shipping", status="behind"}', values: 1x4 0x4 stale}
       - {series: 'keepup_group_status{job="keepup", instance="a", cluster="prod", group="shipping", status="unknown"}', values: 0x4 1x4 stale}
       - {series: 'keepup_cluster_fresh{job="keepup", instance="a", cluster="prod"}', values: 1x9 stale _x9 1x9}
-      - {series: 'keepup_cluster_errors{job="keepup", instance="a", cluster="prod"}', values: 0x9 stale _x9 1x4 0x4}
+      - {series: 'keepup_cluster_complete{job="keepup", instance="a", cluster="prod"}', values: 1x9 stale _x9 0x4 1x4}
+      - {series: 'keepup_cluster_errors{job="keepup", instance="a", cluster="prod"}', values: 0x9 stale _x9 1x9} # its pattern now matches nothing
     alert_rule_test:
       - &still-firing
         alertname: KeepupLagOverLimit

@@ -27,6 +27,8 @@ type Sweep struct {
 	Policy Policy
 	// Selects reports whether the config still watches a group. Nil watches all.
 	Selects func(group string) bool
+	// SelectsTopic does the same for a topic.
+	SelectsTopic func(topic string) bool
 	// Mutes may include those that have expired, and those of other clusters.
 	Mutes []Mute
 }

@@ -84,6 +84,9 @@ func (r *round) advance(g *reading) {
 		}
 	case i.settled(calm, r.Now, g.Policy.ClearHold):
 		ending, summary := i.farewell(g)
+		if ending == Gone && i.Late.Topic != "" && r.SelectsTopic != nil && !r.SelectsTopic(i.Late.Topic) {
+			ending, summary = Unwatched, " was late in "+i.Late.Topic+topicUnselected
+		}
 		r.drop(g, ending, summary)
 		return
 	}

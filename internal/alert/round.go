@@ -84,7 +84,7 @@ func (r *round) readMissing(seen map[string]bool, blindness string) (readings []
 		switch {
 		case e.Group != "" && !seen[e.Group] && blindness == "":
 			doubts[e.Group] = e.Message
-		case e.Group == "" && !e.Unmatched:
+		case e.MayHideGroups():
 			r.gap = cmp.Or(r.gap, e.Message)
 		}
 	}

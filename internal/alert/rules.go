@@ -208,14 +208,15 @@ func topicID(p *lag.Partition) string {
 	return p.Detail.TopicID
 }
 
-// latest returns the partition with the most lag.
+// latest returns the partition with the most lag, among those that can make the group late.
 func (g *reading) latest() diagnose.Partition {
-	if len(g.Report.Partitions) == 0 {
-		return diagnose.Partition{}
+	var worst diagnose.Flow
+	for _, f := range g.Report.Partitions {
+		if (worst.Topic == "" || lag.CompareSeconds(f.LagSeconds, worst.LagSeconds) > 0) && !g.measured(f.Partition).MaybeMarker {
+			worst = f
+		}
 	}
-	return slices.MaxFunc(g.Report.Partitions, func(a, b diagnose.Flow) int {
-		return lag.CompareSeconds(a.LagSeconds, b.LagSeconds)
-	}).Partition
+	return worst.Partition
 }
 
 func (g *reading) lists(p diagnose.Partition) bool {

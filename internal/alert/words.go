@@ -15,6 +15,7 @@ const noGroups = "it shows no groups, though it had some: they were deleted, or 
 const (
 	notRecovered     = " It was not seen to recover."
 	noLongerSelected = " is no longer selected by the config." + notRecovered
+	topicUnselected  = ", which the config no longer selects." + notRecovered
 	notNamed         = " is inactive, and the config does not name it." + notRecovered
 	noLongerListed   = " is no longer listed by Kafka: it was deleted, or its offsets expired." + notRecovered
 )
@@ -113,6 +114,8 @@ func (i *incident) farewell(g *reading) (Ending, string) {
 		return Recovered, " has no more dead letters arriving. Those that came are still in the topic."
 	case slices.ContainsFunc(i.Alert.Findings, func(f diagnose.Finding) bool { return f.Cause == diagnose.RetentionLoss }):
 		return Recovered, " is " + g.standing() + " and loses no more records. Those that retention deleted are gone."
+	case g.Report.Status == diagnose.Unknown && g.Report.LagSeconds != nil && *g.Report.LagSeconds > g.Report.LimitSeconds:
+		return Recovered, " has recovered: all that looks late is a single offset, which is taken for a transaction's marker."
 	default:
 		return Recovered, " has recovered: it is " + g.standing() + "."
 	}

@@ -20,6 +20,8 @@ func (s *sweep) assemble(groups []*group) *lag.Snapshot {
 		if why := s.whyLeftOut(g); why != "" {
 			if slices.Contains(s.options.Groups.Names(), g.name) {
 				snapshot.Errors = append(snapshot.Errors, lag.Error{Group: g.name, Message: why})
+			} else if len(g.mentionedTopics()) > 0 {
+				put(&snapshot.Elsewhere, g.name, true)
 			}
 			continue
 		}
@@ -46,8 +48,16 @@ func (s *sweep) assemble(groups []*group) *lag.Snapshot {
 
 // unmatched names what was asked for and matched nothing, so that a typo cannot pass for health.
 func (s *sweep) unmatched(groups []*group, topics []string) (errs []lag.Error) {
-	for _, glob := range s.options.Groups.IdlePatterns(slices.Collect(maps.Keys(byName(groups)))) {
-		errs = append(errs, lag.Error{Unmatched: true, Message: fmt.Sprintf("no group matches %q: run keepup lag with no pattern to list them", glob)})
+	idle := s.options.Groups.IdlePatterns(slices.Collect(maps.Keys(byName(groups))))
+	if s.options.Groups.All() && len(groups) == 0 && len(s.others) > 0 {
+		idle = []string{"*"}
+	}
+	for _, glob := range idle {
+		message := "no group matches %q: run keepup lag with no pattern to list them"
+		if slices.ContainsFunc(s.others, lag.Select(glob).Matches) {
+			message = "every group that matches %q is left out: narrow exclude_groups"
+		}
+		errs = append(errs, lag.Error{Unmatched: true, Message: fmt.Sprintf(message, glob)})
 	}
 	unread := filter(s.options.Topics.Names(), func(name string) bool { return !slices.Contains(topics, name) })
 	for _, name := range append(unread, s.options.Topics.IdlePatterns(topics)...) {
@@ -60,7 +70,7 @@ func (s *sweep) whyLeftOut(g *group) string {
 	switch {
 	case !g.consumes():
 		return fmt.Sprintf("it is a %q group, which consumes nothing and so has no lag", g.protocol)
-	case !s.options.Topics.All() && g.err() == nil && len(g.partitions) == 0 && g.hiddenTopic == "":
+	case s.options.Topics.Narrows() && g.err() == nil && len(g.partitions) == 0 && g.hiddenTopic == "":
 		return "it reads none of the chosen topics, or Describe is denied on them"
 	default:
 		return ""

@@ -124,6 +124,7 @@ type sweep struct {
 	time    time.Time
 	errors  []lag.Error
 	brokers []int32           // those that listed their groups
+	others  []string          // the listed groups that are not selected
 	current map[string]*group // this sweep's groups, once dead letters are counted
 	topics  map[string]*topic
 	logs    map[topicPartition]*partitionLog

@@ -78,7 +78,7 @@ func (s *sweep) loadGroups(ctx context.Context) ([]*group, error) {
 		return nil, err
 	}
 	listing := s.list(ctx, cluster)
-	s.brokers = listing.answered
+	s.brokers, s.others = listing.answered, listing.others
 	loaded := maps.Clone(listing.groups)
 	pending := slices.Collect(maps.Values(loaded))
 	for attempt := 1; ; attempt++ {

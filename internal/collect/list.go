@@ -21,6 +21,7 @@ type listing struct {
 	groups   map[string]*group
 	gaps     []lag.Error // why groups may be missing
 	answered []int32
+	others   []string // the groups that are not selected
 	// A new cluster has no offsets topic, and so no coordinator to say that a group does not exist.
 	noOffsetsTopic bool
 }
@@ -52,6 +53,8 @@ func (s *sweep) list(ctx context.Context, cluster *kmsg.MetadataResponse) listin
 					name: listed.Group, kind: cmp.Or(strings.ToLower(listed.GroupType), lag.Classic),
 					state: listed.GroupState, protocol: listed.ProtocolType, coordinator: broker.NodeID,
 				}
+			} else {
+				l.others = append(l.others, listed.Group)
 			}
 		}
 	}

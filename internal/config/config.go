@@ -50,6 +50,7 @@ type Cluster struct {
 	Connection     connect.Flags // holds secrets
 	Groups, Topics []string      // patterns; none means all
 	ExcludeGroups  []string
+	ExcludeTopics  []string
 	NoRead         bool
 
 	place string // in the file; empty for the cluster that flags give
@@ -58,6 +59,11 @@ type Cluster struct {
 // WatchedGroups picks the groups to watch.
 func (c Cluster) WatchedGroups() lag.Selector {
 	return lag.Select(c.Groups...).Except(c.ExcludeGroups...)
+}
+
+// WatchedTopics picks the topics to watch.
+func (c Cluster) WatchedTopics() lag.Selector {
+	return lag.Select(c.Topics...).Except(c.ExcludeTopics...)
 }
 
 // Load reads the flags, the file that they name and every file that it names. It uses no network.

@@ -71,7 +71,7 @@ func TestVersion1KeepsItsMeaningHoweverItIsSaved(t *testing.T) {
 			}},
 			{
 				Name: "staging", Connection: connect.Flags{Brokers: []string{"staging:9092"}}, NoRead: true,
-				Groups: []string{"shipping", "billing-*"}, ExcludeGroups: []string{"billing-test-*"}, Topics: []string{"orders"},
+				Groups: []string{"shipping", "billing-*"}, ExcludeGroups: []string{"billing-test-*"}, Topics: []string{"orders"}, ExcludeTopics: []string{"retired"},
 			},
 		},
 		Mutes: []alert.Mute{{

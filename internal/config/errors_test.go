@@ -73,6 +73,10 @@ var mistakes = map[string]string{
 	oneCluster + "  groups: []":          ":3: groups: the list is empty",
 	oneCluster + "  properties: hunter2": ":3: properties: give client settings",
 
+	oneCluster + "  exclude_groups: '*'":        ":3: exclude_groups: give names or patterns that leave something",
+	oneCluster + "  exclude_groups: ^console.*": ":3: exclude_groups: give names or patterns that leave something",
+	oneCluster + "  exclude_groups: a,b":        ":3: exclude_groups: give names or patterns that leave something",
+
 	oneCluster + "  properties:\n    sasl.pasword: hunter2":    ":4: sasl.pasword: Keepup does not read this",
 	oneCluster + "  properties:\n    sasl.password: [hunter2]": ":4: sasl.password: give text",
 	"groups:\n  a:\n    dead_letter_topics: a-*":               ":3: dead_letter_topics: give a topic's full name",

@@ -85,8 +85,9 @@ func (f *file) readClusters(list value) {
 			"command_config": text(&c.Connection.ConfigFile),
 			"properties":     properties(&c.Connection.Properties),
 			"groups":         listOf(&c.Groups, pattern),
-			"exclude_groups": listOf(&c.ExcludeGroups, pattern),
+			"exclude_groups": listOf(&c.ExcludeGroups, exclusion),
 			"topics":         listOf(&c.Topics, pattern),
+			"exclude_topics": listOf(&c.ExcludeTopics, exclusion),
 			"no_read":        boolean(&c.NoRead),
 		}, "name")
 		c.Connection.ConfigFile = f.resolve(c.Connection.ConfigFile)

@@ -60,6 +60,17 @@ func pattern(into *string) func(value) {
 	})
 }
 
+// notAnExclusion is a regular expression or a list, which would exclude nothing in silence, or a pattern for everything.
+var notAnExclusion = regexp.MustCompile(`^\^|\$$|[,|]|^\.?\*+$`)
+
+func exclusion(into *string) func(value) {
+	return func(v value) {
+		if pattern(into)(v); notAnExclusion.MatchString(*into) {
+			v.failf(`give names or patterns that leave something, with only * and ? as wildcards, as in [a, "console-*"]`)
+		}
+	}
+}
+
 var legalTopic = regexp.MustCompile(`^[\w.-]{1,249}$`)
 
 func topicName(into *string) func(value) {

@@ -58,6 +58,9 @@ func (s Selector) Matches(name string) bool {
 // All reports whether the selector picks everything that is not excluded.
 func (s Selector) All() bool { return len(s.names)+len(s.patterns) == 0 }
 
+// Narrows reports whether any name can fail to match.
+func (s Selector) Narrows() bool { return !s.All() || s.excluded != nil }
+
 // Names returns the names given in full. Each is expected to exist.
 func (s Selector) Names() []string { return s.names }
 

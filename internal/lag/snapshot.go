@@ -15,6 +15,9 @@ type Snapshot struct {
 	Time   time.Time `json:"time"` // when the commits were read; every lag is as of then
 	Errors []Error   `json:"errors"`
 	Groups []Group   `json:"groups"`
+
+	// Elsewhere has the groups that are left out because they read none of the selected topics. One that was named has an error instead.
+	Elsewhere map[string]bool `json:"-"`
 }
 
 // Error is something that was asked for and is missing from a snapshot.
@@ -25,6 +28,9 @@ type Error struct {
 	// Unmatched: a pattern or a topic's name matched nothing. It hides no group.
 	Unmatched bool `json:"unmatched,omitempty"`
 }
+
+// MayHideGroups reports whether any group could be missing because of the error.
+func (e Error) MayHideGroups() bool { return e.Group == "" && !e.Unmatched }
 
 // Group types, as Kafka names them.
 const (

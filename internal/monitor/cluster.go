@@ -136,7 +136,7 @@ func (c *cluster) failed(p plan, reason string, sweeps int64) {
 	c.view.Fresh, c.view.Error, c.view.Errors = false, reason, []lag.Error{}
 	c.view.Sweeps += sweeps
 	c.view.FailedSweeps += sweeps
-	c.judge(p, alert.Sweep{Failure: reason})
+	c.judge(p, alert.Sweep{Failure: reason}, nil)
 }
 
 func (c *cluster) succeeded(p plan, snapshot *lag.Snapshot, started time.Time) {
@@ -146,7 +146,7 @@ func (c *cluster) succeeded(p plan, snapshot *lag.Snapshot, started time.Time) {
 		groups[i], reports[i] = GroupView{g.Measured, g.Report}, g.Report
 	}
 	for _, name := range seen.hidden {
-		reason := snapshot.Errors[slices.IndexFunc(snapshot.Errors, mayHideGroups)].Message
+		reason := snapshot.Errors[slices.IndexFunc(snapshot.Errors, lag.Error.MayHideGroups)].Message
 		groups = append(groups, namedOnly(name, p.config.For(c.name, name).Limit).unknown(snapshot.Time, reason))
 	}
 	slices.SortFunc(groups, func(a, b GroupView) int { return cmp.Compare(a.Group.Name, b.Group.Name) })
@@ -164,7 +164,7 @@ func (c *cluster) succeeded(p plan, snapshot *lag.Snapshot, started time.Time) {
 		Sweeps: c.view.Sweeps + 1, FailedSweeps: c.view.FailedSweeps, Errors: snapshot.Errors, Groups: groups,
 	}
 	c.sweptUnder, c.staleAt = p.config, time.Now().Add(p.config.Interval+c.grace(p))
-	c.judge(p, alert.Sweep{Errors: snapshot.Errors, Groups: seen.groups})
+	c.judge(p, alert.Sweep{Errors: snapshot.Errors, Groups: seen.groups}, snapshot.Elsewhere)
 	m.dispatcher.Beat()
 	m.archive.add(batch{
 		sweeps: []sweepRecord{newSweepRecord(c.name, snapshot.Time, max(p.config.Interval, c.took), reports)},
@@ -174,9 +174,11 @@ func (c *cluster) succeeded(p plan, snapshot *lag.Snapshot, started time.Time) {
 }
 
 // judge runs the alert rules. The caller holds the monitor's lock.
-func (c *cluster) judge(p plan, sweep alert.Sweep) {
+func (c *cluster) judge(p plan, sweep alert.Sweep, elsewhere map[string]bool) {
 	m := c.monitor
-	sweep.Cluster, sweep.Policy, sweep.Selects = c.name, p.config.Defaults.Policy, p.WatchedGroups().Matches
+	groups := p.WatchedGroups()
+	sweep.Cluster, sweep.Policy, sweep.SelectsTopic = c.name, p.config.Defaults.Policy, p.WatchedTopics().Matches
+	sweep.Selects = func(name string) bool { return groups.Matches(name) && !elsewhere[name] }
 	sweep.Now = time.Now()
 	sweep.Mutes = m.activeMutes(sweep.Now)
 	result := m.engine.Observe(sweep)
@@ -218,6 +220,6 @@ func (m *Monitor) warnOfIdleEntries() {
 	}
 	m.checkedEntries = true
 	if idle := m.config.IdleEntries(names); len(idle) > 0 {
-		m.log.Warn("group names or patterns in the config match no group just now: check their spelling", "entries", idle)
+		m.log.Warn("group names or patterns in the config match no watched group just now: check their spelling, and exclude_groups", "entries", idle)
 	}
 }

@@ -81,7 +81,7 @@ func (s *kafkaSource) close() {
 
 func (p plan) collectOptions() collect.Options {
 	return collect.Options{
-		Groups: p.WatchedGroups(), Topics: lag.Select(p.Topics...), NoRead: p.NoRead, Timeout: p.timeout(),
+		Groups: p.WatchedGroups(), Topics: p.WatchedTopics(), NoRead: p.NoRead, Timeout: p.timeout(),
 		Detailed: true, RedactKeys: p.config.RedactKeys, ReadBudget: cmp.Or(p.config.ReadBudget, collect.DefaultReadBudget),
 		DeadLetterTopics: func(group string) []string { return p.config.For(p.Name, group).DeadLetterTopics },
 	}

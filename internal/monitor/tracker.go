@@ -86,7 +86,7 @@ func (t *tracker) observe(p plan, snapshot *lag.Snapshot) (seen observation) {
 
 // keepMissing carries over the groups that the snapshot lacks, for a while, and returns those that may still exist.
 func (t *tracker) keepMissing(before map[string]*tracked, selected lag.Selector, snapshot *lag.Snapshot) (hidden []string) {
-	explained := slices.ContainsFunc(snapshot.Errors, mayHideGroups)
+	explained := slices.ContainsFunc(snapshot.Errors, lag.Error.MayHideGroups)
 	for name, g := range before {
 		if t.groups[name] != nil || !selected.Matches(name) {
 			continue
@@ -104,8 +104,6 @@ func (t *tracker) keepMissing(before map[string]*tracked, selected lag.Selector,
 	}
 	return hidden
 }
-
-func mayHideGroups(e lag.Error) bool { return e.Group == "" && !e.Unmatched }
 
 // watchedSince gives, for each matching group, when its window began: zero if it has not.
 func (t *tracker) watchedSince(groups lag.Selector) map[string]time.Time {

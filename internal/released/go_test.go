@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,9 @@ import (
 )
 
 const module = "github.com/keepup-kafka/keepup"
+
+// A type from the next major version of a dependency is another type.
+var majorVersion = regexp.MustCompile(`/v\d+(/|$)`)
 
 // compiled reads the module's packages as the compiler exports them.
 func compiled(t *testing.T) (packages []*types.Package) {
@@ -44,7 +48,7 @@ func TestReleasedGoAPIAndValues(t *testing.T) {
 			}
 			constant, _ := object.(*types.Const)
 			_, named := object.Type().(*types.Named)
-			if !strings.Contains(pkg.Path(), "/internal/") && pkg.Path() != module+"/interop" {
+			if !strings.Contains(pkg.Path(), "/internal/") && pkg.Path() != module+"/interop" && pkg.Path() != module+"/docs" {
 				for _, line := range describe(object) {
 					api = append(api, strings.TrimPrefix(pkg.Path(), "github.com/keepup-kafka/")+": "+line)
 				}
@@ -68,7 +72,7 @@ func describe(object types.Object) []string {
 		return types.TypeString(withoutNames(typ), func(p *types.Package) string {
 			if p == object.Pkg() {
 				return ""
-			} else if strings.Contains(p.Path(), "/internal/") {
+			} else if strings.Contains(p.Path(), "/internal/") || majorVersion.MatchString(p.Path()) {
 				return p.Path()
 			}
 			return p.Name()

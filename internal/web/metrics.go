@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/monitor"
 )
 
@@ -87,6 +88,10 @@ func writeClusters(e *exposition, view *monitor.View) {
 		func(c cluster) value { return known(c.Interval.Seconds()) })
 	each("gauge", "keepup_cluster_errors", "Groups, brokers and patterns that the last sweep could not account for.",
 		func(c cluster) value { return value{float64(len(c.Errors)), c.Fresh} })
+	each("gauge", "keepup_cluster_complete", "1 when no group can be missing from the last sweep. Any of them may still be unknown.",
+		func(c cluster) value {
+			return truth(c.Fresh && !slices.ContainsFunc(c.Errors, lag.Error.MayHideGroups))
+		})
 	each("counter", "keepup_cluster_sweeps_total", "Sweeps made.",
 		func(c cluster) value { return known(c.Sweeps) })
 	each("counter", "keepup_cluster_sweep_failures_total", "Sweeps that failed.",

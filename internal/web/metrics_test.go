@@ -117,6 +117,7 @@ func TestMetrics(t *testing.T) {
 		`keepup_alert_firing` + audit + `,rule="blind"}`:              absent,
 		`keepup_alert_muted{cluster="dr",group="",rule="blind"}`:      "1",
 		`keepup_cluster_fresh{cluster="prod"}`:                        "1",
+		`keepup_cluster_complete{cluster="dr"}`:                       "0",
 		`keepup_cluster_errors{cluster="prod"}`:                       "1",
 		`keepup_cluster_sweep_duration_seconds{cluster="prod"}`:       "0.25",
 		`keepup_cluster_sweep_interval_seconds{cluster="prod"}`:       "10",

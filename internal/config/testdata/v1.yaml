@@ -23,6 +23,7 @@ clusters:
     groups: [shipping, "billing-*"]
     exclude_groups: ["billing-test-*"]
     topics: [orders]
+    exclude_topics: [retired]
     no_read: true
   - name: prod
     brokers: [prod-1:9093, prod-2:9093]
