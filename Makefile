@@ -3,7 +3,8 @@ GOLANGCI := $(CURDIR)/bin/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 PYTHON_TOOLS := bin/python/bin
 NODE_TOOLS := $(CURDIR)/bin/js/node_modules
 APACHE := KEEPUP_TEST_KAFKA=apache
-FUZZ_TIME ?= 30s
+# A count, since Go 1.26 can fail a fuzz run that ends by the clock.
+FUZZ_RUNS ?= 200000
 BENCH ?= .
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
@@ -70,7 +71,7 @@ record-api:
 fuzz:
 	@set -e; for package in $$(go list ./...); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz' || true); do \
-			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_TIME) $$package; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZ_RUNS)x -fuzzminimizetime 100x $$package; \
 		done; \
 	done
 
