@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/keepup-kafka/keepup/internal/alert"
 )
 
 const stateVersion = 1
@@ -48,6 +50,9 @@ func (d *Dispatcher) Import(data []byte) error {
 		for _, v := range saved.Deliveries {
 			if v.Firing == nil || len(v.Owed) == 0 || v.Told < 0 || v.Told > len(v.Owed) {
 				return errors.New("the delivery state is damaged: part of a delivery is missing")
+			}
+			if v.Firing.State != alert.Firing || v.End != nil && v.End.State != alert.Resolved { // such an end would be sent for ever
+				return errors.New("the delivery state is damaged: a start or an end is not one")
 			}
 		}
 	}

@@ -68,6 +68,9 @@ func TestBadStateIsRefused(t *testing.T) {
 		`{"version":`:    "damaged",
 		`{"version": 1, "receivers": [{"deliveries": [null]}]}`:                                           "damaged",
 		`{"version": 1, "receivers": [{"deliveries": [{"firing": {}, "owed": ["warning"], "told": 2}]}]}`: "damaged",
+
+		`{"version": 1, "receivers": [{"deliveries": [{"firing": {"state": "firing"}, "end": {}, "owed": ["warning"]}]}]}`: "damaged",
+		`{"version": 1, "receivers": [{"deliveries": [{"firing": {"state": "resolved"}, "owed": ["warning"]}]}]}`:          "damaged",
 	} {
 		if err := New(nil).Import([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", data, err)
