@@ -35,10 +35,12 @@ type lane struct {
 	period, phase time.Duration
 }
 
-func newLane(key func() string) lane {
-	period := 70*time.Second + rand.N(90*time.Second)
+// newLane gives the same number the same swell in every run.
+func newLane(number int, key func() string) lane {
+	random := rand.New(rand.NewPCG(uint64(number), 0))
+	period := 70*time.Second + time.Duration(random.Int64N(int64(90*time.Second)))
 	// Owing a record from the start gives every partition a commit, and so a lag, at once.
-	return lane{key: key, owed: 1 + rand.Float64(), period: period, phase: rand.N(period)}
+	return lane{key: key, owed: 1 + random.Float64(), period: period, phase: time.Duration(random.Int64N(int64(period)))}
 }
 
 // evenLanes gives each partition a lane of the keys that hash to it.
@@ -51,7 +53,7 @@ func evenLanes(t topic, keyFormat string) []lane {
 	}
 	lanes := make([]lane, t.partitions)
 	for i := range lanes {
-		lanes[i] = newLane(func() string { return oneOf(keys[i]...) })
+		lanes[i] = newLane(i, func() string { return oneOf(keys[i]...) })
 	}
 	return lanes
 }

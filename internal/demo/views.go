@@ -44,7 +44,7 @@ func (s *Shop) startViews() error {
 	}
 	s.feeds = append(s.feeds,
 		&feed{topic: productViews, lanes: evenLanes(productViews, "sku-%d"), rate: around(usualViews), value: newView},
-		&feed{topic: productViews, lanes: []lane{newLane(func() string { return onSale })}, rate: saleRate, value: newView})
+		&feed{topic: productViews, lanes: []lane{newLane(0, func() string { return onSale })}, rate: saleRate, value: newView})
 
 	s.startService(service{
 		group: Recommendations, topic: productViews, pollRecords: 4, handle: calling(rankingTakes),
