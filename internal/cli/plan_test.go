@@ -64,6 +64,10 @@ func (g *pacedGroup) feed(backlog int, tick time.Duration) {
 		}
 	}
 	send(backlog, testbed.Ago(10*time.Minute))
+	// A backlog that is still arriving would be measured as input.
+	if err := producer.Flush(g.t.Context()); err != nil {
+		g.t.Fatal(err)
+	}
 	g.running.Go(func() {
 		for due := time.Now(); g.t.Context().Err() == nil; due = due.Add(tick) {
 			time.Sleep(time.Until(due))
@@ -106,7 +110,8 @@ func TestPlanForecastsTheRealCatchUpTime(t *testing.T) {
 		})
 		took = max(took, g.clearedAt[partition].Load().Sub(scaled))
 	}
-	t.Logf("a member does %v/s; %d were to take %vs, and took %v", *got.MemberCapacity, *got.MembersForBacklog, *got.CatchUpSeconds, took)
+	t.Logf("input is %v/s and a member does %v/s; %d were to take %vs, and took %v",
+		got.InputRate, *got.MemberCapacity, *got.MembersForBacklog, *got.CatchUpSeconds, took)
 	if math.Abs(took.Seconds() / *got.CatchUpSeconds - 1) > 0.2 {
 		t.Error("the forecast is out by over 20%")
 	}
