@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -126,6 +127,9 @@ func (r *Reader) fetchOnce(ctx context.Context, from int64) (records []*kgo.Reco
 	wanted := kmsg.NewFetchRequestTopicPartition()
 	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = r.partition, from, cmp.Or(r.MaxBytes, fetchBytes)
 	fetch := kmsg.NewPtrFetchRequest()
+	// Kafka 3.6 and 3.7 give a read from tiered storage only as long as the fetch may wait.
+	// MinBytes stays zero, so a local read is answered at once.
+	fetch.MaxWaitMillis = int32(min(r.Timeout.Milliseconds(), math.MaxInt32))
 	fetch.Topics = []kmsg.FetchRequestTopic{{Topic: r.topic.Name, TopicID: r.topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
 	options := kgo.ProcessFetchPartitionOpts{Offset: from, Topic: r.topic.Name, Partition: r.partition}
 	if !r.Uncommitted {
