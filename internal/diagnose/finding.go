@@ -2,6 +2,7 @@ package diagnose
 
 // Finding is one cause of lag. A report has at most one of each cause.
 // Its text may quote Kafka, so it must be escaped wherever it is shown.
+// It may quote a record's key or a handler's error, so only Public may go into a notification or the log.
 type Finding struct {
 	Cause      Cause       `json:"cause"`
 	Severity   Severity    `json:"severity"`

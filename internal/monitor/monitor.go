@@ -166,7 +166,7 @@ func (m *Monitor) announce(result alert.Result) {
 			level = slog.LevelInfo
 		}
 		m.log.Log(m.ctx, level, "alert "+string(a.State), "cluster", a.Cluster, "group", a.Group, "id", a.ID,
-			"severity", a.Severity, "muted", a.Muted, "summary", a.Summary)
+			"severity", a.Severity, "muted", a.Muted, "summary", a.Public().Summary)
 	}
 	if len(result.Changed) > 0 {
 		m.hasFired = true
