@@ -86,7 +86,7 @@ const (
 	HandedOver Ending = "handed_over" // a cluster's fault is over, and groups still in trouble alert by themselves
 )
 
-// Mute holds back the notifications of matching groups. Their alerts are still tracked.
+// Mute silences the notifications of matching groups. Their alerts are still tracked.
 type Mute struct {
 	ID string `json:"id"`
 	// Cluster and Group are patterns. An empty one matches all.

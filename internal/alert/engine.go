@@ -49,6 +49,8 @@ type Result struct {
 	// Changed are those that have just fired or resolved, or that are firing and have
 	// changed in severity, rules, groups or muting.
 	Changed []Alert
+	// Standings says what the sweep showed of each firing alert's trouble.
+	Standings map[Subject]Standing `json:"-"`
 }
 
 // Observe takes the next sweep of a cluster, failed or not.
@@ -65,9 +67,9 @@ func (e *Engine) Observe(s Sweep) Result {
 		c.Letters = incidents{}
 	}
 	s.Now = s.Now.UTC()
-	r := &round{Sweep: s, cluster: c, mutes: activeMutes(s)}
+	r := &round{Sweep: s, cluster: c, mutes: NewMuteSet(s.Mutes)}
 	r.run()
-	return Result{Cluster: s.Cluster, Alerts: c.alerts(), Changed: sortedByGroup(r.changed)}
+	return Result{Cluster: s.Cluster, Alerts: c.alerts(), Changed: sortedByGroup(r.changed), Standings: r.standings}
 }
 
 // KeepOnly ends the incidents of every cluster that is not named. Call it at the start and after each reload.

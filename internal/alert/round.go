@@ -12,13 +12,15 @@ import (
 type round struct {
 	Sweep
 	*cluster
-	mutes   mutes
+	mutes   MuteSet
 	changed []Alert
 	gap     string // why any group may be missing from the snapshot
 	watched int    // groups that may alert
 	grave   bool   // the brokers are at fault, or most groups cannot be measured
 	// These count the groups whose trouble the cluster's incident stands for, and those of them that are late.
 	excused, draining int
+
+	standings map[Subject]Standing
 }
 
 func (r *round) run() {
@@ -33,6 +35,7 @@ func (r *round) run() {
 			r.coast(g)
 		}
 		r.goBlind(blindness)
+		r.noteStandings(readings, nil, true)
 		return
 	}
 	keepSince(&r.GapSince, r.gap != "", r.Now)
@@ -44,6 +47,7 @@ func (r *round) run() {
 		r.advance(g)
 	}
 	r.advanceCluster(struck)
+	r.noteStandings(readings, struck, false)
 }
 
 func (r *round) selects(group string) bool { return r.Selects == nil || r.Selects(group) }
@@ -143,7 +147,7 @@ func (r *round) end(i *incident, ending Ending, summary string) {
 // publish applies the mutes, and lists a firing alert if it differs from what it was.
 func (r *round) publish(i *incident, was Alert) {
 	a := &i.Alert
-	a.Muted = r.mutes.silence(a)
+	a.Muted = r.mutes.Covers(r.Now, a)
 	if i.firing() && (a.State != was.State || a.Severity != was.Severity || a.Muted != was.Muted ||
 		!slices.Equal(a.Rules, was.Rules) || !slices.Equal(a.Groups, was.Groups)) {
 		r.changed = append(r.changed, *a)
