@@ -40,7 +40,7 @@ interface PartitionLag extends TopicPartition {
 }
 interface DeadLetters {
   topic: string; top_error?: string; outstanding_reason?: string;
-  outstanding: { own: number; unattributed: number; unread: number; oldest_seconds: number | null } | null;
+  outstanding: { own: number; unattributed: number; unread: number; oldest_seconds: number | null; unreadable_offsets?: string } | null;
 }
 interface KeySample extends TopicPartition {
   time: string; records: number; keyless: number; distinct_keys: number; top_keys: { key: string; records: number }[];

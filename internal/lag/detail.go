@@ -26,7 +26,8 @@ type DeadLetters struct {
 	Own int64 `json:"own"`
 	// Unattributed counts those that name no group or were not read. They may be another group's.
 	Unattributed int64 `json:"unattributed"`
-	// TopError is the commonest error among the latest records, with its ids and numbers masked.
+	// TopError is the commonest error of what is outstanding, with its ids and numbers masked.
+	// While Outstanding is unknown, it is the commonest among the latest arrivals.
 	TopError string `json:"top_error,omitempty"`
 	// Reason says why the counts may have fallen behind. They never go down.
 	Reason string `json:"reason,omitempty"`
@@ -43,6 +44,9 @@ type Outstanding struct {
 	// Unread counts offsets that have yet to be read. They may hold any group's dead letters, or none.
 	Unread        int64    `json:"unread"`
 	OldestSeconds *float64 `json:"oldest_seconds"`
+	// UnreadableOffsets names the first few batches that are corrupt or inflate too far, as --offsets
+	// takes them. Each of their offsets counts as unattributed.
+	UnreadableOffsets string `json:"unreadable_offsets,omitempty"`
 }
 
 // Count is how many are known to be, or may be, the group's. It is 0 when that is unknown.

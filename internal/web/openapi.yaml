@@ -494,7 +494,7 @@ components:
         topic: {type: string}
         own: {type: integer, description: Records whose header names this group.}
         unattributed: {type: integer, description: Records that name no group or were not read.}
-        top_error: {type: string}
+        top_error: {type: string, description: "The commonest error of what is outstanding or, while that is unknown, of the latest arrivals."}
         reason: {type: string, description: Why the counts may have fallen behind.}
         outstanding: {$ref: "#/components/schemas/Outstanding"}
         outstanding_reason: {type: string, description: Why outstanding is null.}
@@ -508,6 +508,7 @@ components:
         unattributed: {type: integer, description: Records that name no group.}
         unread: {type: integer, description: "Offsets not read yet, which may hold any group's."}
         oldest_seconds: {type: number, nullable: true}
+        unreadable_offsets: {type: string, description: "The first few batches that cannot be read, as --offsets takes them. They count as unattributed."}
 
     Series:
       type: object
