@@ -41,7 +41,8 @@ type Config struct {
 	// Warnings says what was ignored or is unsafe.
 	Warnings []string
 
-	rules []rule // the weakest first
+	rules    []rule // the weakest first
+	patterns []givenPattern
 }
 
 // Cluster is one Kafka cluster, and what to watch in it.
@@ -111,6 +112,7 @@ func parse(flags Flags, data []byte, read func(string) ([]byte, error)) (*Config
 	if err := cmp.Or(f.err(), c.Notify.Validate()); err != nil {
 		return nil, err
 	}
+	c.warnOfSlips()
 	return c, nil
 }
 

@@ -24,6 +24,7 @@ type file struct {
 	*Config
 	given           map[string]value // the keys at the top
 	clusterPatterns []value          // to check once the clusters are known
+	notedNodes      map[*yaml.Node]bool
 }
 
 func (f *file) read(data []byte) {
@@ -56,7 +57,9 @@ func (f *file) read(data []byte) {
 		"history":            func(v value) { v.mapping(fields{"retention": duration(&f.Retention, time.Hour)}) },
 	}
 	maps.Copy(known, defaults.fields())
+	f.notedNodes = map[*yaml.Node]bool{}
 	f.given = top.mapping(known)
+	f.noteGroupKeys(f.given["groups"])
 	defaults.apply(&f.Defaults)
 	if f.err() == nil {
 		top.blame(f.given, f.Notify.Validate())
@@ -84,10 +87,10 @@ func (f *file) readClusters(list value) {
 			"brokers":        listOf(&c.Connection.Brokers, text),
 			"command_config": text(&c.Connection.ConfigFile),
 			"properties":     properties(&c.Connection.Properties),
-			"groups":         listOf(&c.Groups, pattern),
-			"exclude_groups": listOf(&c.ExcludeGroups, exclusion),
-			"topics":         listOf(&c.Topics, pattern),
-			"exclude_topics": listOf(&c.ExcludeTopics, exclusion),
+			"groups":         listOf(&c.Groups, f.noted(ofGroups, pattern)),
+			"exclude_groups": listOf(&c.ExcludeGroups, f.noted(ofOthers, exclusion)),
+			"topics":         listOf(&c.Topics, f.noted(ofOthers, pattern)),
+			"exclude_topics": listOf(&c.ExcludeTopics, f.noted(ofOthers, exclusion)),
 			"no_read":        boolean(&c.NoRead),
 		}, "name")
 		c.Connection.ConfigFile = f.resolve(c.Connection.ConfigFile)
@@ -115,7 +118,7 @@ func properties(into *[]string) func(value) {
 func (f *file) readMute(v value) {
 	mute := alert.Mute{ID: fmt.Sprint("config-", len(f.Mutes)+1), FromConfig: true}
 	given := v.mapping(fields{
-		"cluster": f.clusterPattern(&mute.Cluster), "group": pattern(&mute.Group),
+		"cluster": f.clusterPattern(&mute.Cluster), "group": f.noted(ofGroups, pattern)(&mute.Group),
 		"reason": text(&mute.Reason), "until": instant(&mute.Until),
 	})
 	if given["cluster"].node == nil && given["group"].node == nil && f.err() == nil {
@@ -133,7 +136,7 @@ func (f *file) readReceivers(list value) {
 			"name": uniqueName(&r.Name, names), "kind": text(&r.Kind), "min_severity": text(&r.MinSeverity),
 			"url": hidden(&r.URL), "routing_key": hidden(&r.RoutingKey), "bearer_token": hidden(&r.BearerToken),
 			"headers":  headers(&r.Headers),
-			"clusters": listOf(&r.Clusters, f.clusterPattern), "groups": listOf(&r.Groups, pattern),
+			"clusters": listOf(&r.Clusters, f.clusterPattern), "groups": listOf(&r.Groups, f.noted(ofReceiversGroups, pattern)),
 		})
 		if len(f.problems) == before {
 			v.blame(given, r.Validate())

@@ -64,7 +64,15 @@ func (f *file) addFlags(flags Flags) error {
 
 func (f *file) addCluster(flags Flags) error {
 	if len(f.Clusters) == 0 {
-		cluster := Cluster{Name: cmp.Or(flags.ClusterName, DefaultCluster), Connection: flags.Connection, Groups: flags.Groups, Topics: flags.Topics}
+		cluster := Cluster{Name: cmp.Or(flags.ClusterName, DefaultCluster), Connection: flags.Connection, Groups: flags.Groups}
+		for _, group := range flags.Groups {
+			f.notePattern(ofGroups, "a GROUP argument", group)
+		}
+		for _, topic := range flags.Topics {
+			topic = TrimPattern(topic) // no topic has a space in its name, but --topic "a, b" gives one
+			f.notePattern(ofOthers, "--topic", topic)
+			cluster.Topics = append(cluster.Topics, topic)
+		}
 		if !plainName.MatchString(cluster.Name) {
 			return errors.New("--cluster-name: give " + nameForm)
 		}

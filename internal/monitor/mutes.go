@@ -12,7 +12,7 @@ import (
 
 const maxMutes = 1000
 
-// AddMute gives the mute an id, and applies it from the next sweep. It needs a reason and an end.
+// AddMute gives the mute an id, and applies it at once. It needs a reason and an end.
 // It works on a failing disk too, which is when someone may need it; the mute is then saved later.
 func (m *Monitor) AddMute(ctx context.Context, mute alert.Mute) (alert.Mute, error) {
 	now := time.Now()
@@ -24,7 +24,12 @@ func (m *Monitor) AddMute(ctx context.Context, mute alert.Mute) (alert.Mute, err
 	if !mute.Until.After(now) || mute.Until.After(now.AddDate(1, 0, 0)) {
 		return alert.Mute{}, refuse(ErrInvalid, "a mute must end in the future, and within a year: put a longer one in the config file")
 	}
-	err := m.changeMutes(ctx, func(mutes []alert.Mute) ([]alert.Mute, error) {
+	view := m.View()
+	mute, err := view.tidyMute(mute)
+	if err != nil {
+		return alert.Mute{}, err
+	}
+	err = m.changeMutes(ctx, func(mutes []alert.Mute) ([]alert.Mute, error) {
 		if len(mutes) >= maxMutes {
 			return nil, refuse(ErrInvalid, "there are %d mutes already: remove some, or use a pattern", maxMutes)
 		}
