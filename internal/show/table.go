@@ -18,7 +18,7 @@ const (
 	Yellow Style = "33"
 )
 
-// Cell is one table entry. Its text may come from anywhere: it is escaped on output.
+// Cell is one table entry. Its text may come from anywhere: it is escaped on output, and shortened if it is endless.
 type Cell struct {
 	Text  string
 	Style Style
@@ -28,12 +28,14 @@ type Cell struct {
 // Render returns the cell's escaped text, styled if colour is on.
 func (c Cell) Render(colour bool) string {
 	if !colour || c.Style == Plain || c.Text == "" {
-		return Line(c.Text)
+		return c.shown()
 	}
-	return "\x1b[" + string(c.Style) + "m" + Line(c.Text) + "\x1b[0m"
+	return "\x1b[" + string(c.Style) + "m" + c.shown() + "\x1b[0m"
 }
 
-func (c Cell) width() int { return utf8.RuneCountInString(Line(c.Text)) }
+func (c Cell) shown() string { return Shorten(Line(c.Text)) }
+
+func (c Cell) width() int { return utf8.RuneCountInString(c.shown()) }
 
 // Table lines up rows in columns. A row's last cell runs on and widens no column.
 func Table(rows [][]Cell, colour bool) string {
