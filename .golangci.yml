@@ -50,7 +50,7 @@ linters:
             - github.com/keepup-kafka/keepup/internal/wire$
         io:
           list-mode: lax
-          files: ["**/internal/{collect,connect,consumerconfig,history,keys,logs,notify,placement,records}/*.go", "!$test"]
+          files: ["**/internal/{collect,connect,consumerconfig,history,keys,logs,notify,placement,records,yamltree}/*.go", "!$test"]
           deny:
             - pkg: github.com/keepup-kafka/keepup
               desc: this layer may import only the pure packages
@@ -65,6 +65,7 @@ linters:
             - github.com/keepup-kafka/keepup/internal/runbook$
             - github.com/keepup-kafka/keepup/internal/show$
             - github.com/keepup-kafka/keepup/internal/wire$
+            - github.com/keepup-kafka/keepup/internal/yamltree$
         dlt:
           files: ["$all", "!**/internal/cli/*.go", "!$test"]
           deny:

@@ -76,7 +76,7 @@ func (c *checkCommand) run(ctx context.Context) error {
 		}
 	}
 	e := &checklist.Evidence{Limit: defaultLimit, RecordTime: c.recordTime}
-	if err := c.readConfig(e); err != nil {
+	if err := c.readConfig(ctx, e); err != nil {
 		return err
 	}
 	if err := c.askServer(ctx, e); err != nil {
@@ -102,17 +102,18 @@ func (c *checkCommand) run(ctx context.Context) error {
 	return err
 }
 
-func (c *checkCommand) readConfig(e *checklist.Evidence) (err error) {
+func (c *checkCommand) readConfig(ctx context.Context, e *checklist.Evidence) (err error) {
 	if c.path == "" && (c.config.Client != "" || c.config.Profiles != nil) {
 		return errors.New("--client and --profile are about a file: give it with --consumer-config")
 	} else if c.path == "" {
 		return nil
 	}
-	if e.Config, err = consumerconfig.Read(c.path, c.config); err != nil {
+	e.Config, err = interruptible(ctx, func() (*consumerconfig.Config, error) { return consumerconfig.Read(c.path, c.config) })
+	if err != nil {
 		return fmt.Errorf("--consumer-config: %w", err)
 	}
 	if named := e.Config.Settings[consumerconfig.GroupID]; named.Value != "" && named.Value != c.group {
-		fmt.Fprintf(c.Stderr, "keepup: warning: %s in %s names another group: check that it is the right file\n", show.Line(named.Key), show.Line(c.path))
+		c.printWarnings([]string{fmt.Sprintf("%s in %s names another group: check that it is the right file", named.Key, c.path)})
 	}
 	return nil
 }

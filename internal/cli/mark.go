@@ -78,6 +78,6 @@ func (m marks) text() string {
 	if more := len(m.Events) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %s more", show.Number(more)))
 	}
-	return show.Line(fmt.Sprintf("Marked %s at %s: %s.", show.Count(len(m.Events), "group"),
-		m.Events[0].Time.Format(time.RFC3339), strings.Join(names, ", "))) + "\n"
+	return show.Shorten(show.Line(fmt.Sprintf("Marked %s at %s: %s.", show.Count(len(m.Events), "group"),
+		m.Events[0].Time.Format(time.RFC3339), strings.Join(names, ", ")))) + "\n"
 }

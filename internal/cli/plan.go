@@ -184,7 +184,7 @@ func (c *planCommand) repartition(ctx context.Context, topics []string) (*repart
 		c.topic = topics[0]
 	}
 	if !slices.Contains(topics, c.topic) {
-		return nil, fmt.Errorf("say with --topic which one --partitions is for: %s reads %s", c.group, strings.Join(topics, ", "))
+		return nil, fmt.Errorf("say with --topic which one --partitions is for: %s reads %s", c.group, show.List(topics))
 	}
 	client, _, err := c.open(ctx)
 	if err != nil {

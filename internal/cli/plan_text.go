@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/plan"
@@ -155,7 +154,7 @@ func (r *repartition) write(out *prose) {
 	for _, g := range r.Groups {
 		groups = append(groups, g.Group)
 	}
-	out.say("Groups affected: %s.", strings.Join(groups, ", "))
+	out.say("Groups affected: %s.", show.List(groups))
 	if r.GroupsReason != "" {
 		out.say("There may be more: %s.", r.GroupsReason)
 	}

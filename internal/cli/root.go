@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,7 +59,7 @@ func Run(ctx context.Context, args []string, env Environment) int {
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(env.Stderr, "keepup:", show.Lines(err.Error()))
+	fmt.Fprintln(env.Stderr, "keepup:", show.Shorten(show.Lines(err.Error())))
 	if _, ok := errors.AsType[badNews](err); ok {
 		return exitBadNews
 	}
@@ -103,13 +104,21 @@ Exit codes: 0 fine; 1 the answer is bad news; 2 there is no answer, or only part
 func (a *app) open(ctx context.Context) (*kgo.Client, *connect.Config, error) {
 	flags := a.connection
 	flags.JavaOptions, flags.EnvBrokers = a.Getenv("KAFKA_OPTS"), a.Getenv("KEEPUP_BROKERS")
-	config, err := connect.Load(flags)
+	config, err := interruptible(ctx, func() (*connect.Config, error) { return connect.Load(flags) })
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, warning := range config.Warnings {
-		fmt.Fprintln(a.Stderr, "keepup: warning:", show.Line(warning))
-	}
+	a.printWarnings(config.Warnings)
 	client, err := config.Open(ctx, collect.ClientOptions(a.timeout)...)
 	return client, config, err
+}
+
+func (a *app) printWarnings(warnings []string) {
+	var lines []string
+	for _, warning := range warnings {
+		lines = append(lines, "keepup: warning: "+show.Line(warning))
+	}
+	if len(lines) > 0 {
+		fmt.Fprintln(a.Stderr, show.Shorten(strings.Join(lines, "\n")))
+	}
 }

@@ -3,11 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -45,7 +45,11 @@ file give is an error. The log goes to stderr, as JSON with --json.`,
 		ValidArgsFunction: a.completeGroups,
 		RunE: func(cmd *cobra.Command, groups []string) error {
 			c.flags.Groups, c.flags.Connection, c.flags.Timeout, c.flags.Getenv = groups, a.connection, a.timeout, a.Getenv
-			return c.run(cmd.Context())
+			err := c.run(cmd.Context())
+			if errors.Is(err, context.Canceled) && !c.check {
+				return nil // being stopped is no failure for a server, even while it starts
+			}
+			return err
 		},
 	}
 	flags := cmd.Flags()
@@ -82,16 +86,16 @@ func (c *serveCommand) run(ctx context.Context) error {
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	settings, err := c.load()
+	settings, err := interruptible(ctx, c.load)
 	if err != nil {
 		return err
 	}
 	log := c.logger(slog.LevelInfo)
 	c.web.ExternalURL, c.web.Logger, c.web.Version = settings.Notify.ExternalURL, log, version()
 	if c.check {
-		return c.printCheck(settings)
+		return c.printCheck(ctx, settings)
 	}
-	server, err := web.Listen(c.web)
+	server, err := interruptible(ctx, func() (*web.Server, error) { return web.Listen(c.web) })
 	if err != nil {
 		return err
 	}
@@ -118,19 +122,19 @@ func (c *serveCommand) serve(ctx context.Context, settings *config.Config, serve
 	for {
 		select {
 		case <-hangups:
-			m.Reload(c.load)
+			c.reload(ctx, m)
 		case err := <-served:
 			return err
 		}
 	}
 }
 
-func (a *app) logger(level slog.Level) *slog.Logger {
-	options := &slog.HandlerOptions{Level: level}
-	if a.json {
-		return slog.New(slog.NewJSONHandler(a.Stderr, options))
+// reload gives up when ctx ends, so that a file which is slow to read cannot hold up the shutdown.
+func (c *serveCommand) reload(ctx context.Context, m *monitor.Monitor) {
+	settings, err := interruptible(ctx, c.load)
+	if ctx.Err() == nil {
+		m.Reload(func() (*config.Config, error) { return settings, err })
 	}
-	return slog.New(slog.NewTextHandler(a.Stderr, options))
 }
 
 type checkedConfig struct {
@@ -139,8 +143,9 @@ type checkedConfig struct {
 	Warnings  []string `json:"warnings"`
 }
 
-func (c *serveCommand) printCheck(settings *config.Config) error {
-	if err := c.web.Check(); err != nil {
+func (c *serveCommand) printCheck(ctx context.Context, settings *config.Config) error {
+	_, err := interruptible(ctx, func() (any, error) { return nil, c.web.Check() })
+	if err != nil {
 		return err
 	}
 	clusters, receivers := settings.ClusterNames(), []string{}
@@ -150,9 +155,7 @@ func (c *serveCommand) printCheck(settings *config.Config) error {
 	if c.json {
 		return c.printJSON(checkedConfig{clusters, receivers, append([]string{}, settings.Warnings...)}, "  ")
 	}
-	for _, warning := range settings.Warnings {
-		fmt.Fprintln(c.Stderr, "keepup: warning:", show.Line(warning))
-	}
-	return c.print(fmt.Sprintf("The config is valid: %s (%s), %s and %s.\n", show.Count(len(clusters), "cluster"), strings.Join(clusters, ", "),
+	c.printWarnings(settings.Warnings)
+	return c.print(fmt.Sprintf("The config is valid: %s (%s), %s and %s.\n", show.Count(len(clusters), "cluster"), show.List(clusters),
 		show.Count(len(receivers), "receiver"), show.Count(len(settings.Mutes), "mute")))
 }

@@ -21,7 +21,10 @@ import (
 	"github.com/keepup-kafka/keepup/internal/show"
 )
 
-const maxAnswerMiB = 64
+const (
+	maxAnswerMiB = 64
+	maxPEMMiB    = 4
+)
 
 // server holds the flags of the commands that ask a running keepup serve.
 type server struct {
@@ -83,7 +86,7 @@ func (a *app) apiClient(s server) (*apiClient, error) {
 func (s *server) tls() (*tls.Config, error) {
 	config := &tls.Config{}
 	if s.caFile != "" {
-		authorities, err := os.ReadFile(s.caFile)
+		authorities, err := readPEM(s.caFile)
 		if err != nil {
 			return nil, fmt.Errorf("--server-ca-file: %w", err)
 		}
@@ -93,13 +96,38 @@ func (s *server) tls() (*tls.Config, error) {
 		}
 	}
 	if s.certFile+s.keyFile != "" {
-		identity, err := tls.LoadX509KeyPair(s.certFile, cmp.Or(s.keyFile, s.certFile))
+		identity, err := readKeyPair(s.certFile, cmp.Or(s.keyFile, s.certFile))
 		if err != nil {
 			return nil, fmt.Errorf("--server-cert-file and --server-key-file: %w", err)
 		}
 		config.Certificates = []tls.Certificate{identity}
 	}
 	return config, nil
+}
+
+func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	certificate, err := readPEM(certFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := readPEM(keyFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
+}
+
+func readPEM(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxPEMMiB<<20+1))
+	if len(content) > maxPEMMiB<<20 {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB: give a PEM file", path, maxPEMMiB)
+	}
+	return content, err
 }
 
 // call sends body, unless it is nil, and decodes the answer. The path may end in a query.
@@ -129,9 +157,12 @@ func (c *apiClient) call(ctx context.Context, method, path string, body, into an
 		return c.unreachable(err)
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerMiB<<20))
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerMiB<<20+1))
 	if err != nil {
 		return c.unreachable(err)
+	}
+	if len(answer) > maxAnswerMiB<<20 {
+		return fmt.Errorf("the answer from %s is over the limit of %d MiB: check that this is the address of keepup serve", c.base, maxAnswerMiB)
 	}
 	if response.StatusCode/100 != 2 {
 		return c.refused(response.StatusCode, answer)

@@ -63,7 +63,7 @@ var mistakes = map[string]string{
 	"groups:\n  a: [1m, 2m]":             "line 2 is for the same cluster",
 	"groups:\n  “a*”: 1m":                ":2: groups: give one name or pattern, in straight quotes",
 	"groups:\n  a:\n    cluster: prod":   ":3: cluster: matches no cluster: the clusters are default",
-	"groups:\n  a: &a {hold: *a}":        ":2: hold: give a time",
+	"groups:\n  a: &a {hold: *a}":        ":2: values are nested more than 100 deep",
 	"mutes:\n- reason: all":              ":2: mutes: give a group or a cluster",
 	"mutes:\n- {group: a, until: 2027}":  ":2: until: give a time with its zone",
 	"clusters:\n- brokers: a":            ":2: clusters: name is missing",

@@ -10,14 +10,14 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 const (
 	nullTag = "!!null"
 
 	maxProblems = 10
-	// maxValues stops references to references from making a small file a huge one.
-	maxValues = 200_000
 )
 
 // reader walks a YAML document and gathers its problems. No message quotes a
@@ -26,8 +26,9 @@ type reader struct {
 	path     string
 	getenv   func(string) string
 	readFile func(string) ([]byte, error)
-	visited  int
 	problems []error
+	// secretFileBytes counts what has been read for {file: PATH}.
+	secretFileBytes int
 }
 
 // value is a node, and the key that it is under.
@@ -47,7 +48,7 @@ func (v value) place() string { return fmt.Sprintf("%s:%d", v.path, v.line) }
 
 func (v value) failf(format string, args ...any) {
 	if len(v.problems) < maxProblems {
-		v.problems = append(v.problems, fmt.Errorf("%s: %s: %s", v.place(), v.key, fmt.Sprintf(format, args...)))
+		v.problems = append(v.problems, fmt.Errorf("%s: %s: %s", v.place(), v.key, show.Shorten(fmt.Sprintf(format, args...))))
 	}
 }
 
@@ -60,12 +61,7 @@ func (v value) child(key string, line int, node *yaml.Node) value {
 
 // is checks the value's shape. want says what belongs here.
 func (v value) is(kind yaml.Kind, want string) bool {
-	v.visited++
 	switch {
-	case v.visited > maxValues:
-		if v.visited == maxValues+1 {
-			v.failf("the file holds more than %d values, counting each use of a reference: use fewer", maxValues)
-		}
 	case v.node.Style&yaml.TaggedStyle != 0 && v.node.Tag != "!!str":
 		v.failf("YAML reads a leading ! as a tag: put the text in quotes")
 	case v.node.Tag == nullTag || v.node.Kind == yaml.ScalarNode && strings.TrimSpace(v.node.Value) == "":
@@ -128,9 +124,6 @@ func (v value) mapping(known fields, required ...string) map[string]value {
 func (v value) each(read func(value)) {
 	if v.is(yaml.SequenceNode, "a list, with a dash before each item") {
 		for _, item := range v.node.Content {
-			if v.visited > maxValues+1 {
-				return
-			}
 			read(v.child(v.key, item.Line, item))
 		}
 	}

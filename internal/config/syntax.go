@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/keepup-kafka/keepup/internal/yamltree"
 )
 
 const maxFileKiB = 512
@@ -36,8 +38,16 @@ func readFile(path string) ([]byte, error) {
 
 var errSecondDocument = errors.New("a second document begins: remove the --- between the settings")
 
-// parseYAML returns the document's top node, which is nil in an empty file.
-func parseYAML(data []byte) (top *yaml.Node, err error) {
+// parseYAML returns the document's top node, which is nil in an empty file. It refuses one that is too large to walk.
+func parseYAML(data []byte) (*yaml.Node, error) {
+	top, err := parseSyntax(data)
+	if err != nil || top == nil {
+		return nil, err
+	}
+	return top, checkSize(top)
+}
+
+func parseSyntax(data []byte) (top *yaml.Node, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node
@@ -63,15 +73,21 @@ var (
 // faultyLine finds the first line at which the text fails as the whole does.
 // The parser gives no line for some faults, and for others that of the enclosing block.
 func faultyLine(data []byte, fault error) int {
+	if tooLarge, ok := errors.AsType[*yamltree.Error](fault); ok {
+		return tooLarge.Line
+	}
 	ends := lineEnd.FindAllIndex(data, -1)
 	return 1 + sort.Search(len(ends)-1, func(i int) bool {
-		_, err := parseYAML(slices.Concat(data[:ends[i][1]], []byte("   "))) // room for a stray byte to fail as it does in the whole
+		_, err := parseSyntax(slices.Concat(data[:ends[i][1]], []byte("   "))) // room for a stray byte to fail as it does in the whole
 		return err != nil && err.Error() == fault.Error()
 	})
 }
 
 // explainSyntax adds the fix to the parser's complaint, and drops those that quote the file.
 func explainSyntax(fault error) string {
+	if tooLarge, ok := errors.AsType[*yamltree.Error](fault); ok {
+		return tooLarge.Problem
+	}
 	complaint := parserPrefix.ReplaceAllString(fault.Error(), "")
 	has := func(words string) bool { return strings.Contains(complaint, words) }
 	switch {

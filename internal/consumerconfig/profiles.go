@@ -2,6 +2,7 @@ package consumerconfig
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -34,6 +35,9 @@ func sourcesOf(path string, profiles []string) (sources []source, active []strin
 			sources = append(sources, source{filepath.Join(filepath.Dir(path), entry.Name()), parts[1]})
 		}
 	}
+	if len(sources) > mostFiles {
+		return nil, nil, fmt.Errorf("there are more than %d application files beside %s: copy those that apply to a directory of their own", mostFiles, path)
+	}
 	rank := func(s source) int {
 		if s.profile == "" {
 			return -2
@@ -47,26 +51,32 @@ func sourcesOf(path string, profiles []string) (sources []source, active []strin
 
 // withIncluded adds the profiles that spring.profiles.include and spring.profiles.group bring in.
 func withIncluded(profiles []string, documents []document) []string {
+	const include = "spring.profiles.include"
+	lists := map[string][]string{} // by relaxed key
+	for _, d := range documents {
+		for key, value := range d {
+			if loose := relaxed(key); strings.HasPrefix(loose, "spring.profiles.") {
+				lists[loose] = append(lists[loose], strings.Split(value, ",")...)
+			}
+		}
+	}
 	profiles = slices.Clone(profiles)
-	for i := 0; i < len(profiles); i++ {
+	for i := 0; i < len(profiles) && len(profiles) < mostProfiles; i++ {
 		group := relaxed("spring.profiles.group." + profiles[i])
-		for _, d := range documents {
-			for key, value := range d {
-				if loose := relaxed(key); loose != group && loose != "spring.profiles.include" {
-					continue
-				}
-				for name := range strings.SplitSeq(value, ",") {
-					if name = strings.TrimSpace(name); !slices.Contains(profiles, name) && len(profiles) < mostProfiles {
-						profiles = append(profiles, name)
-					}
-				}
+		for _, name := range slices.Concat(lists[include], lists[group]) {
+			name = strings.TrimSpace(name)
+			if len(profiles) < mostProfiles && !slices.Contains(profiles, name) {
+				profiles = append(profiles, name)
 			}
 		}
 	}
 	return profiles
 }
 
-const mostProfiles = 50
+const (
+	mostProfiles = 50
+	mostFiles    = 100
+)
 
 // isActive is not certain of a document for some profile while none has been named, nor of an expression or a platform.
 func (d document) isActive(profiles []string) (applies, certain bool) {

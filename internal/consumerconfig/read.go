@@ -12,12 +12,17 @@ import (
 	"strings"
 
 	"github.com/magiconair/properties"
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/keepup-kafka/keepup/internal/yamltree"
 )
 
-const maxFileKiB = 1024
+const (
+	maxFileKiB = 1024
+	// mostKeys bounds all the files that are read together.
+	mostKeys = 50_000
+)
 
 // Options say what the file does not.
 type Options struct {
@@ -36,6 +41,7 @@ func Read(path string, options Options) (*Config, error) {
 		return nil, err
 	}
 	var all []document
+	keys := 0
 	for _, s := range sources {
 		documents, err := readDocuments(s.path)
 		if err != nil {
@@ -45,6 +51,10 @@ func Read(path string, options Options) (*Config, error) {
 			if all = append(all, d); s.profile != "" {
 				d[onlyFor] = s.profile
 			}
+			keys += max(len(d), 1)
+		}
+		if keys > mostKeys {
+			return nil, fmt.Errorf("%s brings the number of keys past the limit of %d: give a file with only the consumer's settings", s.path, mostKeys)
 		}
 	}
 	config, err := resolve(all, Options{options.Client, profiles})
@@ -110,18 +120,22 @@ func propertiesDocuments(text string) (documents []document, err error) {
 	return documents, nil
 }
 
-func yamlDocuments(text string) (documents []document, err error) {
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var top any
-		if err := decoder.Decode(&top); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("it is not YAML%s: check for tabs, a key that is given twice, and the indentation, and save it as UTF-8", nearLine(err))
-		}
+func yamlDocuments(text string) ([]document, error) {
+	flattened, err := yamltree.Flatten(text)
+	if err != nil {
+		return nil, err
+	}
+	var documents []document
+	for _, entries := range flattened {
 		flat := document{}
-		flat.add("", top)
+		for _, entry := range entries {
+			if err := flat.add(entry); err != nil {
+				return nil, err
+			}
+		}
 		documents = append(documents, flat)
 	}
+	return documents, nil
 }
 
 var lineNumber = regexp.MustCompile(`[Ll]ine \d+`)
@@ -134,26 +148,20 @@ func nearLine(err error) string {
 	return ""
 }
 
-func (d document) add(path string, node any) {
-	switch node := node.(type) {
-	case map[string]any:
-		for key, child := range node {
-			d.add(path+"."+key, child)
+// add decodes the entry's values, since YAML has several ways to write one number.
+func (d document) add(entry yamltree.Entry) error {
+	var items []string
+	for _, scalar := range entry.Scalars {
+		var value any
+		if scalar.Decode(&value) != nil {
+			return fmt.Errorf("it is not YAML, near line %d: the value does not fit its tag", scalar.Line)
 		}
-	case map[any]any:
-		for key, child := range node {
-			d.add(fmt.Sprint(path, ".", key), child)
+		if value != nil {
+			items = append(items, fmt.Sprint(value))
 		}
-	case []any:
-		var items []string
-		for _, item := range node {
-			if text, ok := item.(string); ok {
-				items = append(items, text)
-			}
-		}
-		d.add(path, strings.Join(items, ","))
-	case nil:
-	default:
-		d[strings.TrimPrefix(path, ".")] = fmt.Sprint(node)
 	}
+	if len(items) > 0 {
+		d[entry.Key] = strings.Join(items, ",")
+	}
+	return nil
 }
