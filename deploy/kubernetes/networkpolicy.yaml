@@ -1,5 +1,5 @@
-# Whoever reaches the server can mute its alerts, and it asks for no password. This is its only guard,
-# and it needs a network plugin that enforces policies.
+# A second guard beside the password, which crosses the network unencrypted unless web.yaml turns TLS on.
+# It needs a network plugin that enforces policies.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -41,10 +41,11 @@ spec:
             - --config=/etc/keepup/keepup.yaml
             - --data-dir=/data/keepup-data
             - --listen=:9470
-            - --allow-unauthenticated # see networkpolicy.yaml
+            - --web-config-file=/etc/keepup-web/web.yaml
             - --json
           ports:
             - {name: http, containerPort: 9470}
+          # The probes need no password. If web.yaml turns TLS on, add scheme: HTTPS to each.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
@@ -65,6 +66,7 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/keepup, readOnly: true}
+            - {name: web, mountPath: /etc/keepup-web, readOnly: true}
             - {name: data, mountPath: /data}
       volumes:
         - name: config
@@ -73,6 +75,9 @@ spec:
             sources:
               - configMap: {name: keepup}
               - secret: {name: keepup, optional: true}
+        # The pod does not start until this Secret holds the passwords, as web.yaml. docs/install.md shows how to make it.
+        - name: web
+          secret: {secretName: keepup-web, defaultMode: 0440}
   volumeClaimTemplates:
     # It must be block storage: SQLite's write-ahead log does not work on a network file system.
     - metadata: {name: data}

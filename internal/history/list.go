@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -11,6 +12,8 @@ import (
 const (
 	DefaultLimit = 500
 	MaxLimit     = 5000
+	// MaxListBytes ends a list of very large items early, as its limit does.
+	MaxListBytes = 8 << 20
 )
 
 // Filter picks the events, findings or alerts that touch a range. A zero field picks all.
@@ -56,16 +59,46 @@ func (l listing[T]) list(ctx context.Context, s *Store, f Filter) (items []T, tr
 	args := named{"from": from, "to": to, "cluster": f.Cluster, "group": f.Group, "also": l.alsoValue, "limit": limit + 1}
 	items = []T{}
 	var item, blank T
+	var bytes int
+	columns := l.row(&item)
+	for i, column := range columns {
+		if scanner, ok := column.(fromJSON); ok {
+			columns[i] = measuredJSON{scanner, &bytes}
+		}
+	}
 	err = s.read(ctx, func(t *txn) error {
-		return t.each(query+" ORDER BY first DESC, id DESC LIMIT :limit", args.list(), l.row(&item), func() error {
+		err := t.each(query+" ORDER BY first DESC, id DESC LIMIT :limit", args.list(), columns, func() error {
+			if len(items) == limit || len(items) > 0 && bytes > MaxListBytes {
+				return errListFull
+			}
 			items, item = append(items, item), blank
 			return nil
 		})
+		truncated = errors.Is(err, errListFull)
+		if truncated {
+			return nil
+		}
+		return err
 	})
 	if err != nil {
 		return nil, false, err
 	}
-	return items[:min(limit, len(items))], len(items) > limit, nil
+	return items, truncated, nil
+}
+
+// errListFull ends the reading of rows when there is one more than fits.
+var errListFull = errors.New("the list is full")
+
+// measuredJSON is fromJSON that adds the column's size to a total.
+type measuredJSON struct {
+	fromJSON
+	total *int
+}
+
+func (m measuredJSON) Scan(column any) error {
+	text, _ := column.(string)
+	*m.total += len(text)
+	return m.fromJSON.Scan(column)
 }
 
 // fromJSON scans a column of JSON.

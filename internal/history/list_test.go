@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,4 +110,16 @@ func TestAlerts(t *testing.T) {
 	equal(t, "another cluster", list(Filter{Cluster: "other"}), []alert.Alert{})
 	equal(t, "early", list(Filter{To: tick(1)}), []alert.Alert{own})
 	equal(t, "late", list(Filter{From: tick(5)}), []alert.Alert{shared})
+}
+
+func TestAListOfHugeItemsEndsEarly(t *testing.T) {
+	s := openStore(t, t.TempDir())
+	var events []diagnose.Event
+	for i := range 12 {
+		events = append(events, diagnose.Event{Group: "g", Kind: diagnose.Deployed, Time: tick(i), Text: strings.Repeat("x", MaxListBytes/8)})
+	}
+	check(t, s.SaveEvents(background, "main", events))
+	list := must(s.Events(background, Filter{}))
+	equal(t, "events", len(list.Events), 7)
+	equal(t, "truncated", list.Truncated, true)
 }

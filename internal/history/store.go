@@ -23,10 +23,12 @@ import (
 // DefaultRetention is how long history is kept unless Options say otherwise.
 const DefaultRetention = 30 * 24 * time.Hour
 
+// MaxReaders is how many queries run at once. Writes have a connection of their own.
+const MaxReaders = 6
+
 const (
 	databaseFile = "history.db"
 	lockFile     = "history.lock"
-	maxReaders   = 4
 
 	sharedSettings = "_busy_timeout=2000&_pragma=temp_store(memory)"
 	readerSettings = sharedSettings + "&mode=ro"
@@ -87,7 +89,7 @@ func (s *Store) open(dir string) (err error) {
 	} else if err != nil {
 		return fmt.Errorf("%s: %s", lockFile, err.Error()) // not wrapped, as advice on a damaged database would mislead
 	}
-	if s.readers, err = connect(s.path, readerSettings, maxReaders); err != nil {
+	if s.readers, err = connect(s.path, readerSettings, MaxReaders); err != nil {
 		return err
 	}
 	// A reader looks first, as it cannot change a file that is refused. Only a writer can undo a half-made one.

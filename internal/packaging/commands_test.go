@@ -54,6 +54,23 @@ func (h host) wantHistoryUnder(dir string) {
 	}
 }
 
+// writeWebConfig lets in the user prometheus, with the password secret.
+func (h host) writeWebConfig(path string) {
+	hash, err := bcrypt.GenerateFromPassword([]byte("secret"), bcrypt.MinCost)
+	must(h.t, err)
+	write(h.t, filepath.Join(h.root, path), fmt.Sprintf("basic_auth_users: {prometheus: %q}", hash))
+}
+
+func wantPassword(t *testing.T, url string) {
+	t.Helper()
+	for _, path := range []string{"/", "/metrics", "/api/v1/groups"} {
+		if _, err := get(url + path); err == nil || !strings.Contains(err.Error(), "401") {
+			t.Errorf("%s without a password: %v", path, err)
+		}
+		awaitPage(t, strings.Replace(url, "//", "//prometheus:secret@", 1)+path, "")
+	}
+}
+
 // after returns the rest of the first line that starts with prefix.
 func after(t *testing.T, text, prefix string) string {
 	t.Helper()
@@ -88,14 +105,10 @@ func TestDockerfileServesBehindAPassword(t *testing.T) {
 	if !slices.Contains(args, "--listen=:"+after(t, dockerfile, "EXPOSE ")) {
 		t.Errorf("%q does not listen on the exposed port", args)
 	}
-	hash, err := bcrypt.GenerateFromPassword([]byte("secret"), bcrypt.MinCost)
-	must(t, err)
-	write(t, filepath.Join(h.root, "/etc/keepup/web.yaml"), fmt.Sprintf("basic_auth_users: {oncall: %q}", hash))
+	h.writeWebConfig("/etc/keepup/web.yaml")
 	process, url := h.serve(args, "/etc/keepup/keepup.yaml", read(t, deploy+"systemd/keepup.yaml"))
-	awaitPage(t, strings.Replace(url, "//", "//oncall:secret@", 1)+"/readyz", "")
-	if _, err := get(url + "/metrics"); err == nil {
-		t.Error("it answers without a password")
-	}
+	awaitPage(t, url+"/readyz", "")
+	wantPassword(t, url)
 	stopCleanly(t, process)
 
 	// The image's Go does not fetch a newer toolchain.
@@ -135,7 +148,9 @@ type container struct {
 	} `yaml:"volumeMounts"`
 }
 
-func TestKubernetesPodServesItsProbes(t *testing.T) {
+// startPod runs the container of the manifests, with the Secret that docs/install.md has the user make.
+func startPod(h host) (c container, process *testbed.Process, url string) {
+	t := h.t
 	var set struct {
 		Spec struct {
 			Template struct {
@@ -146,13 +161,25 @@ func TestKubernetesPodServesItsProbes(t *testing.T) {
 	var configMap struct{ Data map[string]string }
 	must(t, yaml.Unmarshal([]byte(read(t, deploy+"kubernetes/statefulset.yaml")), &set))
 	must(t, yaml.Unmarshal([]byte(read(t, deploy+"kubernetes/configmap.yaml")), &configMap))
-	c, mounts := set.Spec.Template.Spec.Containers[0], map[string]string{}
-	for _, mount := range c.Mounts {
-		mounts[mount.Name] = mount.Path
-	}
+	c = set.Spec.Template.Spec.Containers[0]
+	h.writeWebConfig(c.mountPath("web") + "/web.yaml")
+	process, url = h.serve(c.Args, c.mountPath("config")+"/keepup.yaml", configMap.Data["keepup.yaml"])
+	return c, process, url
+}
 
+func (c container) mountPath(volume string) string {
+	for _, mount := range c.Mounts {
+		if mount.Name == volume {
+			return mount.Path
+		}
+	}
+	return ""
+}
+
+func TestKubernetesPodIsClosedToAllButItsProbes(t *testing.T) {
 	h := host{t, t.TempDir()}
-	process, url := h.serve(c.Args, mounts["config"]+"/keepup.yaml", configMap.Data["keepup.yaml"])
+	c, process, url := startPod(h)
+	wantPassword(t, url)
 	port := c.Ports[0]
 	if !slices.Contains(c.Args, fmt.Sprint("--listen=:", port.Number)) {
 		t.Errorf("%q does not listen on port %d", c.Args, port.Number)
@@ -163,6 +190,29 @@ func TestKubernetesPodServesItsProbes(t *testing.T) {
 		}
 		awaitPage(t, url+p.HTTPGet.Path, "")
 	}
-	h.wantHistoryUnder(mounts["data"] + "/*")
+	h.wantHistoryUnder(c.mountPath("data") + "/*")
 	stopCleanly(t, process)
+}
+
+func TestNoShippedCommandLineIsOpenToTheNetwork(t *testing.T) {
+	for _, file := range []string{"kubernetes/statefulset.yaml", "Dockerfile", "systemd/keepup.service"} {
+		// Without this flag, keepup refuses to listen beyond loopback unless it has passwords or client certificates.
+		if strings.Contains(read(t, deploy+file), "--allow-unauthenticated") {
+			t.Errorf("%s lets anyone in", file)
+		}
+	}
+}
+
+func TestPrometheusScrapesThePodWithItsPassword(t *testing.T) {
+	testbed.NeedApache(t, "it needs prometheus")
+	_, _, url := startPod(host{t, t.TempDir()})
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "keepup-password"), "secret\n")
+	write(t, filepath.Join(dir, "rules.yml"), read(t, deploy+"prometheus/rules.yml"))
+	shipped := read(t, deploy+"prometheus/scrape.yml")
+	run(t, command(dir, nil, "promtool", "check", "config", write(t, filepath.Join(dir, "shipped.yml"), shipped)))
+
+	local := regexp.MustCompile(`dns_sd_configs: .*`).ReplaceAllString(shipped, fmt.Sprintf("static_configs: [{targets: [%q]}]", address(url)))
+	prometheus := startPrometheus(t, write(t, filepath.Join(dir, "prometheus.yml"), local+"global: {scrape_interval: 500ms}\n"))
+	awaitData(t, prometheus, `keepup_cluster_fresh{job="keepup"} == 1`)
 }

@@ -55,7 +55,11 @@ func stage(t *testing.T) (prometheusURL string) {
 	blockHistory(t, dir)
 
 	scrapes := write(t, filepath.Join(dir, "prometheus.yml"), fmt.Sprintf(prometheusConfig, address(demoURL), address(replicaURL), address(broken.URL)))
-	_, listening := start(t, exec.Command("prometheus", "--config.file", scrapes, "--storage.tsdb.path", t.TempDir(), "--web.listen-address=127.0.0.1:0"),
+	return startPrometheus(t, scrapes)
+}
+
+func startPrometheus(t *testing.T, configPath string) (url string) {
+	_, listening := start(t, exec.Command("prometheus", "--config.file", configPath, "--storage.tsdb.path", t.TempDir(), "--web.listen-address=127.0.0.1:0"),
 		`Listening on" (?:\S+ )*?address=(127\.0\.0\.1:\d+)\s`)
 	return "http://" + listening
 }

@@ -15,12 +15,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		_ = crossOrigin.AddTrustedOrigin(external.Scheme + "://" + strings.ToLower(external.Host)) // its form has been checked
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		header := w.Header()
-		header.Set("X-Content-Type-Options", "nosniff")
-		header.Set("Referrer-Policy", "no-referrer")
-		header.Set("Cache-Control", "no-store")
-		header.Add("Content-Security-Policy", dashboard.Policy)
-
+		setSecurityHeaders(w.Header())
 		err := s.admit(r)
 		if err == nil && crossOrigin.Check(r) != nil {
 			err = refuse(http.StatusForbidden, "a page on another site may not change anything here: if this is the server's own address, give it as --external-url")
@@ -31,6 +26,13 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+func setSecurityHeaders(header http.Header) {
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-store")
+	header.Add("Content-Security-Policy", dashboard.Policy)
 }
 
 func (s *Server) admit(r *http.Request) error {

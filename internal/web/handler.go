@@ -45,8 +45,8 @@ func (h *handler) routes() []route {
 	const get, post = http.MethodGet, http.MethodPost
 	return []route{
 		{get, "/metrics", nil, h.metrics},
-		{get, "/healthz", nil, h.healthz},
-		{get, "/readyz", nil, h.readyz},
+		{get, livenessPath, nil, h.healthz},
+		{get, readinessPath, nil, h.readyz},
 		{get, "/api/v1/openapi.yaml", nil, document("application/yaml", openAPI)},
 		api(get, "/status", http.StatusOK, h.status),
 		api(get, "/groups", http.StatusOK, h.groups, "cluster", "search", "limit", "offset"),
@@ -104,7 +104,7 @@ func document(contentType, text string) http.HandlerFunc {
 func api(method, path string, success int, answer func(*request) (any, error), parameters ...string) route {
 	return route{method, "/api/v1" + path, parameters, func(w http.ResponseWriter, raw *http.Request) {
 		var body any
-		r, err := newRequest(w, raw, parameters)
+		r, err := newRequest(raw, parameters)
 		if err == nil {
 			body, err = answer(r)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/monitor"
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 // located is a group with its cluster.
@@ -27,7 +28,7 @@ func chooseClusters(view *monitor.View, r *request) ([]monitor.ClusterView, erro
 		}
 		names = append(names, c.Name)
 	}
-	return nil, refuse(http.StatusNotFound, "no cluster is called %q: this server watches %s", wanted, strings.Join(names, ", "))
+	return nil, refuse(http.StatusNotFound, "no cluster is called %q: this server watches %s", wanted, show.List(names))
 }
 
 // locate finds the one group that the request names.
@@ -53,7 +54,7 @@ func locate(view *monitor.View, r *request) (located, error) {
 	case 1:
 		return found, nil
 	default:
-		return located{}, badRequest("group %q is in several clusters (%s): say which cluster", name, strings.Join(holders, ", "))
+		return located{}, badRequest("group %q is in several clusters (%s): say which cluster", name, show.List(holders))
 	}
 }
 

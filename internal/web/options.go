@@ -8,13 +8,9 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
-
-	toolkit "github.com/prometheus/exporter-toolkit/web"
-	"go.yaml.in/yaml/v3"
 )
 
 // DefaultListen is reachable from this machine only.
@@ -68,7 +64,7 @@ func (o Options) resolve() (e exposure, err error) {
 	if e.external, err = parseExternalURL(o.ExternalURL); err != nil {
 		return e, err
 	}
-	if err = toolkit.Validate(o.WebConfigFile); err == nil {
+	if err = validateWebConfig(o.WebConfigFile); err == nil {
 		e.access, err = readAccess(o.WebConfigFile)
 	}
 	if err != nil {
@@ -123,12 +119,8 @@ func readAccess(path string) (access, error) {
 	if path == "" {
 		return access{}, nil
 	}
-	content, err := os.ReadFile(path)
+	config, err := readWebConfig(path)
 	if err != nil {
-		return access{}, err
-	}
-	var config toolkit.Config
-	if err := yaml.Unmarshal(content, &config); err != nil {
 		return access{}, err
 	}
 	tls := config.TLSConfig

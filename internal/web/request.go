@@ -26,7 +26,7 @@ type request struct {
 	query url.Values
 }
 
-func newRequest(w http.ResponseWriter, r *http.Request, allowed []string) (*request, error) {
+func newRequest(r *http.Request, allowed []string) (*request, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return nil, badRequest("the query cannot be read (%v): percent-encode each value", err)
@@ -41,7 +41,6 @@ func newRequest(w http.ResponseWriter, r *http.Request, allowed []string) (*requ
 			return nil, badRequest("parameter %q is repeated: give it once", name)
 		}
 	}
-	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 	return &request{r, query}, nil
 }
 
@@ -86,11 +85,9 @@ func (r *request) decode(fields map[string]*string) error {
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		return refuse(http.StatusUnsupportedMediaType, "the body must be JSON: send the header Content-Type: application/json")
 	}
-	body, err := io.ReadAll(r.Body)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refuse(http.StatusRequestEntityTooLarge, "the body is over %d KiB: shorten it", maxBodyBytes>>10)
-	} else if err != nil {
-		return badRequest("the body was cut short (%v): send it again", err)
+	body, err := io.ReadAll(r.Body) // readBody has bounded it
+	if err != nil {
+		return err
 	}
 	return decodeFields(bytes.TrimPrefix(body, []byte("\ufeff")), fields)
 }

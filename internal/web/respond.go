@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 
 	"github.com/keepup-kafka/keepup/internal/monitor"
@@ -43,7 +44,7 @@ func statusOf(err error) int {
 }
 
 func writeError(w http.ResponseWriter, err error) {
-	writeJSON(w, statusOf(err), map[string]string{"error": err.Error()})
+	writeJSON(w, statusOf(err), map[string]string{"error": show.Shorten(err.Error())})
 }
 
 func writeJSON(w http.ResponseWriter, status int, body any) {
@@ -54,7 +55,9 @@ func writeJSON(w http.ResponseWriter, status int, body any) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(show.JSON(encoded), '\n')) // it fails only when the client has gone
+	// Writing fails only when the client has gone.
+	_, _ = w.Write(show.JSON(encoded))
+	_, _ = io.WriteString(w, "\n")
 }
 
 // list makes nil encode as [].

@@ -53,20 +53,32 @@ func (s *Server) Close() error { return s.listener.Close() }
 // Serve answers until ctx ends, gives running requests a few seconds to finish, and returns nil.
 func (s *Server) Serve(ctx context.Context, source Monitor) error {
 	defer s.listener.Close()
+	listener := limitConnections(s.listener)
 	server := &http.Server{
-		Handler:           s.guard(newHandler(source, s.options)),
+		Handler:           afterLogin(s.guard(bounded(newHandler(source, s.options)))),
+		ConnContext:       withConnection,
+		ConnState:         listener.noteState,
+		Protocols:         &http.Protocols{},
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    128 << 10, // room for Kafka's longest group name, percent-encoded
 	}
+	// With HTTP/2 one connection could hold any number of requests, and the limit on connections would bound nothing.
+	server.Protocols.SetHTTP1(true)
+	// The toolkit wraps the handler in its check of passwords, and then serves at once.
+	// This hook runs between that and the first connection, so it is the one place to get in front of the check.
+	server.BaseContext = func(net.Listener) context.Context {
+		server.Handler = s.beforeLogin(server.Handler, source)
+		return context.Background()
+	}
 	defer server.Close()
 
 	stopped := make(chan error, 1)
 	go func() {
 		flags := &toolkit.FlagConfig{WebConfigFile: &s.options.WebConfigFile}
-		stopped <- toolkit.Serve(s.listener, server, flags, slog.New(toolkitLog{s.options.Logger.Handler()}))
+		stopped <- toolkit.Serve(listener, server, flags, slog.New(toolkitLog{s.options.Logger.Handler()}))
 	}()
 	select {
 	case err := <-stopped:

@@ -113,7 +113,7 @@ func TestTLSAndPasswords(t *testing.T) {
 	if !strings.HasPrefix(c.url, "https://127.0.0.1:") {
 		t.Errorf("the URL is %s", c.url)
 	}
-	for _, path := range []string{"/", "/metrics", "/healthz", "/api/v1/groups"} {
+	for _, path := range []string{"/", "/metrics", "/api/v1/groups"} {
 		c.get(path, http.StatusUnauthorized)
 		c.get(path, http.StatusUnauthorized, login("wrong"))
 		c.get(path, http.StatusOK, login("hunter2"), "Host: any.example")
@@ -160,7 +160,7 @@ func TestAWebConfigSpoiltWhileRunningIsLoggedWithoutItsValues(t *testing.T) {
 	check(t, os.WriteFile(path, []byte(withTLS+"basic_auth_users: hunter2\n"), 0o600))
 	testbed.Eventually(t, func() error {
 		// The open connection fails at its request, and a new one at its handshake.
-		if response, err := c.http.Get(c.url + "/healthz"); err == nil {
+		if response, err := c.http.Get(c.url + "/metrics"); err == nil {
 			response.Body.Close()
 			c.http.CloseIdleConnections()
 		}
