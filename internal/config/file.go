@@ -137,6 +137,7 @@ func (f *file) readReceivers(list value) {
 			"url": hidden(&r.URL), "routing_key": hidden(&r.RoutingKey), "bearer_token": hidden(&r.BearerToken),
 			"headers":  headers(&r.Headers),
 			"clusters": listOf(&r.Clusters, f.clusterPattern), "groups": listOf(&r.Groups, f.noted(ofReceiversGroups, pattern)),
+			"include_keys_and_errors": boolean(&r.IncludeKeysAndErrors),
 		})
 		if len(f.problems) == before {
 			v.blame(given, r.Validate())

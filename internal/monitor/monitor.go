@@ -135,6 +135,7 @@ func (m *Monitor) adopt(c *config.Config) error {
 		}
 	}
 	m.clusters = clusters
+	m.applyMutesLocked()
 	return nil
 }
 
@@ -160,7 +161,15 @@ func (m *Monitor) endRemovedClusters() {
 // announce passes on a result of the alert engine. The caller holds the lock, which keeps the results in order.
 func (m *Monitor) announce(result alert.Result) {
 	m.dispatcher.Notify(result)
-	for _, a := range result.Changed {
+	m.recordChangesLocked(result.Changed)
+	if len(result.Changed) > 0 {
+		m.hasFired = true
+	}
+}
+
+// recordChangesLocked writes alerts that have changed to the log and the history.
+func (m *Monitor) recordChangesLocked(changed []alert.Alert) {
+	for _, a := range changed {
 		level := slog.LevelWarn
 		if a.State == alert.Resolved {
 			level = slog.LevelInfo
@@ -168,9 +177,8 @@ func (m *Monitor) announce(result alert.Result) {
 		m.log.Log(m.ctx, level, "alert "+string(a.State), "cluster", a.Cluster, "group", a.Group, "id", a.ID,
 			"severity", a.Severity, "muted", a.Muted, "summary", a.Public().Summary)
 	}
-	if len(result.Changed) > 0 {
-		m.hasFired = true
-		m.archive.add(batch{alerts: result.Changed, incidents: true})
+	if len(changed) > 0 {
+		m.archive.add(batch{alerts: changed, incidents: true})
 	}
 }
 

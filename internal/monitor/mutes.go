@@ -69,12 +69,28 @@ func (m *Monitor) changeMutes(ctx context.Context, change func([]alert.Mute) ([]
 	mutes, err := change(unexpired(m.mutes, time.Now()))
 	if err == nil {
 		m.mutes = mutes
+		m.applyMutesLocked()
 	}
 	m.mu.Unlock()
 	if err == nil {
 		_ = m.archive.save(ctx, batch{incidents: true}) // the view reports a failure
 	}
 	return err
+}
+
+// applyMutesLocked makes a change to the mutes count at once, and not only from the next sweep.
+func (m *Monitor) applyMutesLocked() {
+	now := time.Now()
+	mutes := m.activeMutes(now)
+	m.dispatcher.SetMutes(mutes, m.config.ClusterNames())
+	changed := m.engine.ApplyMutes(now, mutes)
+	m.recordChangesLocked(changed)
+	for _, a := range changed {
+		c := m.clusters[a.Cluster]
+		if !a.Muted && c != nil && c.started {
+			signal(c.wake) // receivers hear again as soon as a sweep finds that the trouble goes on
+		}
+	}
 }
 
 func (m *Monitor) activeMutes(now time.Time) []alert.Mute {

@@ -113,6 +113,7 @@ func (m *Monitor) restoreIncidents(saved []byte) error {
 		return err
 	}
 	m.mutes = slices.Concat(state.Mutes, m.mutes)
+	m.applyMutesLocked() // before the deliveries, whose silences would otherwise look left over
 	if m.hasFired {
 		return nil
 	}
@@ -120,6 +121,7 @@ func (m *Monitor) restoreIncidents(saved []byte) error {
 		return err
 	}
 	m.engine = state.Alerts
+	m.applyMutesLocked() // the config's mutes may have changed since the alerts were saved
 	return nil
 }
 

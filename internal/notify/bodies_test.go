@@ -11,7 +11,7 @@ import (
 )
 
 func TestBodiesKeepTheirFormat(t *testing.T) {
-	for kind := range protocols {
+	for _, kind := range kinds {
 		inWorld(t, func(t *testing.T, w *world) {
 			w.settings.ExternalURL = "https://keepup.example/"
 			s, a := w.kind(kind), firing("shipping", critical)
@@ -34,7 +34,7 @@ func TestTextFromKafkaStaysTextAndFits(t *testing.T) {
 			others := []*service{w.kind(Alertmanager), w.kind(PagerDuty), w.kind(Webhook)}
 			a := firing(text, critical)
 			a.Cluster = text
-			a.Findings = slices.Repeat([]diagnose.Finding{{Summary: text, Explanation: text, Advice: text}}, maxFindings+1)
+			a.Findings = slices.Repeat([]diagnose.Finding{{Cause: diagnose.StuckMember, Summary: text, Explanation: text, Advice: text}}, maxFindings+1)
 			cluster := a
 			cluster.Group, cluster.Groups = "", slices.Repeat([]string{text[:20]}, 5000)
 			w.tell(a, cluster)
@@ -64,7 +64,7 @@ func TestPagerDutyKeysAreTheSameFromTwoReplicasAndDifferByGroup(t *testing.T) {
 	key := func(id, cluster, group string) any {
 		a := firing(group, critical)
 		a.ID, a.Cluster = id, cluster
-		return pagerDutyBody(Receiver{}, []notice{{Alert: ended(a)}}).(map[string]any)["dedup_key"]
+		return pagerDutyKey(&notice{Alert: ended(a)})
 	}
 	if key("1", "a", "b c") != key("2", "a", "b c") || key("1", "a", "b c") == key("1", "a b", "c") {
 		t.Error("keys depend on the id, or confuse cluster and group")

@@ -38,6 +38,8 @@ type Receiver struct {
 	Groups   []string `yaml:"groups"`
 	// MinSeverity is the least that the receiver hears of: warning, the default, or critical.
 	MinSeverity diagnose.Severity `yaml:"min_severity"`
+	// IncludeKeysAndErrors lets record keys and handlers' error text into its notifications.
+	IncludeKeysAndErrors bool `yaml:"include_keys_and_errors"`
 }
 
 // Hearing names the receivers that are told when a group passes its limit.
@@ -60,6 +62,8 @@ const (
 	PagerDuty    Kind = "pagerduty"
 	Webhook      Kind = "webhook"
 )
+
+var kinds = []Kind{Alertmanager, Slack, PagerDuty, Webhook}
 
 // FieldError is a fault in one setting. It quotes no secret.
 type FieldError struct {
@@ -105,7 +109,7 @@ var (
 // Validate returns the first fault, as a *FieldError.
 func (r Receiver) Validate() error {
 	endpoint, isURL := parseURL(r.URL.Reveal())
-	_, isKind := protocols[r.Kind]
+	isKind := slices.Contains(kinds, r.Kind)
 	switch {
 	case r.Name == "":
 		return &FieldError{"name", "is missing: give each receiver one"}

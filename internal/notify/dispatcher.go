@@ -5,11 +5,13 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
 )
@@ -25,6 +27,9 @@ type Dispatcher struct {
 	config    Config
 	mailboxes []*mailbox // in the order of the config
 	heartbeat heartbeat
+	mutes     []alert.Mute // replaced, never changed
+	muteSet   alert.MuteSet
+	clusters  []string
 }
 
 // Status is how notifications to one receiver are faring. It converts to monitor.ReceiverView.
@@ -36,7 +41,7 @@ type Status struct {
 	Error string
 }
 
-// New returns a dispatcher with no receivers. Call Configure, then Import, then Run.
+// New returns a dispatcher with no receivers. Call Configure, SetMutes and Import, in that order, then Run.
 func New(log *slog.Logger) *Dispatcher {
 	return &Dispatcher{
 		log: log, client: newClient(), changed: make(chan struct{}, 1), added: make(chan struct{}, 1),
@@ -65,6 +70,7 @@ func (d *Dispatcher) Configure(config Config) error {
 		if !slices.Contains(mailboxes, m) {
 			close(m.removed)
 			d.warnRemoved(m.receiver.Name, len(m.queue))
+			d.warnOfSilencesLeft(m.receiver.Name, m.alertmanager.silences)
 			signal(d.changed)
 		}
 	}
@@ -93,16 +99,33 @@ func (d *Dispatcher) warnRemoved(receiver string, incidents int) {
 func (d *Dispatcher) Notify(result alert.Result) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	now := time.Now()
 	for _, m := range d.mailboxes {
-		if !m.take(result) {
+		if !m.take(result, d.muteSet, now) {
 			continue
 		}
+		m.dropMutedPast(d.muteSet, now)
 		if dropped := m.trim(); dropped > 0 {
 			d.log.Error("a receiver is too far behind, and will not hear of some incidents that are over",
 				"receiver", m.receiver.Name, "incidents", dropped)
 		}
 		signal(m.wake)
 		signal(d.changed)
+	}
+}
+
+// SetMutes silences at once what the mutes cover, queued or sent. Call it whenever the mutes or the names of
+// the watched clusters change. An incident whose mute has gone is announced again at the next Notify.
+func (d *Dispatcher) SetMutes(mutes []alert.Mute, clusters []string) {
+	set := alert.NewMuteSet(mutes)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.mutes = mutes
+	d.muteSet = set
+	d.clusters = clusters
+	for _, m := range d.mailboxes {
+		m.applyMutes(set, time.Now())
+		m.repeatEndsOfOthers(clusters)
 	}
 }
 
@@ -117,6 +140,7 @@ func (d *Dispatcher) Status() []Status {
 	for _, m := range d.mailboxes {
 		status := m.status
 		status.Waiting = m.waiting()
+		status.Error = cmp.Or(status.Error, m.alertmanager.silenceError)
 		statuses = append(statuses, status)
 	}
 	if !d.config.HeartbeatURL.IsZero() {

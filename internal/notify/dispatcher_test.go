@@ -23,21 +23,21 @@ func TestAnIncidentIsToldOnceAndEndedOnce(t *testing.T) {
 		}
 		am.want("a firing warning", "a firing warning", "a firing critical", "a resolved warning", "a resolved critical")
 		pd.want("a trigger warning", "a trigger critical", "resolve")
-		slack.want("[WARNING] prod: a is behind.", "[RESOLVED] prod: a has recovered.")
-		hook.want("a firing", "a resolved")
+		slack.want("[WARNING] prod: a is behind.", "[CRITICAL] prod: a is behind. It was a warning until now.", "[RESOLVED] prod: a has recovered.")
+		hook.want("a firing", "a firing rise", "a resolved")
 		pager.want("a firing", "a resolved")
 
 		w.tell(a)
 		w.tell(a.End(time.Now(), alert.Gone, "a is gone."))
 		slack.want("[WARNING] prod: a is behind.", "[ENDED] prod: a is gone.")
 		pager.want()
-		if got := w.Status()[2]; got != (Status{Name: "slack", Sent: 4}) {
+		if got := w.Status()[2]; got != (Status{Name: "slack", Sent: 5}) {
 			t.Errorf("got %+v", got)
 		}
 	})
 }
 
-func TestARiseFromBlindnessIsNewsToAll(t *testing.T) {
+func TestARiseAfterARestartIsToldOnce(t *testing.T) {
 	inWorld(t, func(_ *testing.T, w *world) {
 		s, blind := w.kind(Slack), firing("a", warning)
 		blind.Rules, blind.Summary = []alert.Rule{alert.Blind}, "a cannot be measured."
@@ -46,7 +46,7 @@ func TestARiseFromBlindnessIsNewsToAll(t *testing.T) {
 		for _, step := range []alert.Alert{firing("a", warning), firing("a", critical), firing("a", critical), ended(blind)} {
 			w.tell(step)
 		}
-		s.want("[WARNING] prod: a cannot be measured.", "[CRITICAL] prod: a is behind.", "[RESOLVED] prod: a has recovered.")
+		s.want("[WARNING] prod: a cannot be measured.", "[CRITICAL] prod: a is behind. It was a warning until now.", "[RESOLVED] prod: a has recovered.")
 	})
 }
 
@@ -100,22 +100,6 @@ func TestRouting(t *testing.T) {
 			})
 		})
 	}
-}
-
-func TestMutesHoldBackStartsAndRisesButNotEnds(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
-		am := w.kind(Alertmanager)
-		w.tell(muted(firing("a", warning)))
-		am.want()
-		w.tell(firing("a", warning))
-		am.want("a firing warning")
-		w.tell(muted(firing("a", critical)))
-		am.want()
-		pass(time.Minute)
-		am.want("a firing warning")
-		w.tell(muted(ended(firing("a", critical))))
-		am.want("a resolved warning")
-	})
 }
 
 func TestAReloadRepeatsNothingAndEndsGoToThoseWhoWereTold(t *testing.T) {

@@ -42,7 +42,7 @@ func (d *Dispatcher) sendHeartbeats(ctx context.Context) {
 		if to.URL.IsZero() {
 			continue
 		}
-		failed := d.request(ctx, http.MethodGet, to, nil)
+		_, failed := d.request(ctx, to, call{method: http.MethodGet})
 		if ctx.Err() != nil {
 			return
 		}

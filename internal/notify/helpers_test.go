@@ -72,13 +72,19 @@ type service struct {
 	attempts []time.Time
 	request  *http.Request // the last
 	body     []byte
+	bodies   [][]byte // all that were accepted
+
+	alertmanager *fakeAlertmanager
 }
 
 func (s *service) RoundTrip(r *http.Request) (*http.Response, error) {
 	w, body := httptest.NewRecorder(), readBody(r)
 	s.mu.Lock()
 	fault := s.fault
-	s.attempts, s.request, s.body = append(s.attempts, time.Now()), r, body
+	notifies := s.alertmanager == nil || r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/alerts")
+	if notifies {
+		s.attempts, s.request, s.body = append(s.attempts, time.Now()), r, body
+	}
 	s.mu.Unlock()
 	if w.Code = 0; fault != nil {
 		fault(w, r)
@@ -87,16 +93,25 @@ func (s *service) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if w.Code == 0 {
-		effects, status, err := mocks[s.receiver.Kind](r, body)
+		effects, err := s.serve(w, r, body)
 		if err != nil {
 			s.t.Errorf("%s refuses %.500s: %v", s.receiver.Name, body, err)
 		}
-		w.WriteHeader(status)
 		s.mu.Lock()
+		s.bodies = append(s.bodies, body)
 		s.effects = append(s.effects, effects...)
 		s.mu.Unlock()
 	}
 	return w.Result(), nil
+}
+
+func (s *service) serve(w http.ResponseWriter, r *http.Request, body []byte) (effects []string, err error) {
+	if s.alertmanager != nil {
+		return s.alertmanager.serve(w, r, body)
+	}
+	effects, status, err := mocks[s.receiver.Kind](r, body)
+	w.WriteHeader(status)
+	return effects, err
 }
 
 func (s *service) fail(fault http.HandlerFunc) {
@@ -132,6 +147,7 @@ type world struct {
 	*Dispatcher
 	t        *testing.T
 	settings Config
+	muting   []alert.Mute
 	services sync.Map // by the first part of the URL's path
 	logged   strings.Builder
 	stop     func()
@@ -155,6 +171,7 @@ func (w *world) start(saved []byte) {
 	w.Dispatcher = New(slog.New(slog.NewTextHandler(&w.logged, nil)))
 	w.client.Transport = w
 	w.reload()
+	w.SetMutes(w.muting, []string{"prod"})
 	if saved != nil {
 		must(w.t, w.Import(saved))
 	}
@@ -183,6 +200,9 @@ func (w *world) serveAs(r Receiver) *service {
 		r.RoutingKey = NewSecret(secret + strings.Repeat("0", 25))
 	}
 	s := &service{t: w.t, receiver: r}
+	if r.Kind == Alertmanager {
+		s.alertmanager = newFakeAlertmanager()
+	}
 	w.services.Store(r.Name, s)
 	return s
 }
@@ -199,6 +219,48 @@ func (w *world) kind(kind Kind) *service { return w.add(Receiver{Name: string(ki
 func (w *world) tell(alerts ...alert.Alert) {
 	w.Notify(resultOf(alerts...))
 	synctest.Wait()
+}
+
+// tellAs gives every firing alert one standing.
+func (w *world) tellAs(standing alert.Standing, alerts ...alert.Alert) {
+	w.Notify(resultAs(standing, alerts...))
+	synctest.Wait()
+}
+
+func resultAs(standing alert.Standing, alerts ...alert.Alert) alert.Result {
+	result := resultOf(alerts...)
+	result.Standings = map[alert.Subject]alert.Standing{}
+	for _, a := range result.Alerts {
+		result.Standings[a.Subject()] = standing
+	}
+	return result
+}
+
+// sweepFor repeats one result every ten seconds.
+func (w *world) sweepFor(d time.Duration, standing alert.Standing, alerts ...alert.Alert) {
+	for range d / (10 * time.Second) {
+		w.tellAs(standing, alerts...)
+		pass(10 * time.Second)
+	}
+}
+
+func (w *world) mute(mutes ...alert.Mute) {
+	w.muting = mutes
+	w.SetMutes(mutes, []string{"prod"})
+	synctest.Wait()
+}
+
+func muteOf(group string) alert.Mute {
+	return alert.Mute{ID: "m1", Group: group, Reason: "Planned", Until: time.Now().Add(time.Hour)}
+}
+
+// replica is a second dispatcher that notifies the same service.
+func (w *world) replica(s *service) *world {
+	other := &world{t: w.t, settings: Config{Receivers: []Receiver{s.receiver}}, muting: w.muting}
+	other.services.Store(s.receiver.Name, s)
+	other.start(nil)
+	w.t.Cleanup(func() { other.stop() })
+	return other
 }
 
 func pass(d time.Duration) {

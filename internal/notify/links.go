@@ -18,11 +18,15 @@ func linksOf(externalURL string, a *alert.Alert) links {
 		return links{}
 	}
 	base := strings.TrimRight(externalURL, "/") + "/"
-	page := "alerts"
-	if a.Group != "" {
-		page = "group?" + url.Values{"cluster": {a.Cluster}, "group": {a.Group}}.Encode()
+	return links{base + pageOf(a), base + "runbook#" + runbookEntry(a)}
+}
+
+// pageOf is the dashboard's page for an alert.
+func pageOf(a *alert.Alert) string {
+	if a.Group == "" {
+		return "alerts"
 	}
-	return links{base + page, base + "runbook#" + runbookEntry(a)}
+	return "group?" + url.Values{"cluster": {a.Cluster}, "group": {a.Group}}.Encode()
 }
 
 // runbookEntry is that of the root cause. Blindness has none, whatever was diagnosed before it.

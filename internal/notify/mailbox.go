@@ -14,27 +14,6 @@ import (
 // All others are bounded by the number of groups.
 const maxBacklog = 1000
 
-// delivery is one incident on its way to one receiver. Its alerts and Owed are replaced, never written to.
-type delivery struct {
-	Firing *alert.Alert `json:"firing"`
-	End    *alert.Alert `json:"end,omitempty"`
-	// Owed lists the severities to announce, in rising order, and Told counts those announced.
-	Owed []diagnose.Severity `json:"owed"`
-	Told int                 `json:"told"`
-	// Unforeseen says that the start told only of blindness, so that a rise is news to every receiver.
-	Unforeseen bool `json:"unforeseen,omitempty"`
-
-	sending  bool
-	done     bool
-	sentAt   time.Time
-	failedAt time.Time     // zero unless the last attempt failed
-	rest     time.Duration // from then until the next, after a refusal
-}
-
-func (v *delivery) severity() diagnose.Severity { return v.Owed[len(v.Owed)-1] }
-
-func (v *delivery) hasNews() bool { return v.Told < len(v.Owed) }
-
 // mailbox is one receiver and what it is owed.
 type mailbox struct {
 	receiver         Receiver
@@ -42,6 +21,8 @@ type mailbox struct {
 	queue            []*delivery                 // those of one subject are in the order of their incidents
 	open             map[alert.Subject]*delivery // those of the queue that have not ended
 	status           Status
+	storm            storm
+	alertmanager     alertmanagerState
 
 	served                      bool
 	wake, reconfigured, removed chan struct{}
@@ -50,6 +31,7 @@ type mailbox struct {
 func newMailbox() *mailbox {
 	return &mailbox{
 		open: map[alert.Subject]*delivery{}, wake: make(chan struct{}, 1), reconfigured: make(chan struct{}, 1), removed: make(chan struct{}),
+		alertmanager: alertmanagerState{clusterAlerts: map[string]*alert.Alert{}},
 	}
 }
 
@@ -62,15 +44,22 @@ func (m *mailbox) configure(r Receiver) {
 	for _, v := range m.queue {
 		v.rest = 0
 	}
+	m.alertmanager.silencesAt = time.Time{}
 	signal(m.wake)
 }
 
 func (m *mailbox) restore(deliveries []delivery) {
 	m.queue, m.open = nil, map[alert.Subject]*delivery{}
 	for _, v := range deliveries {
+		v.standing = alert.Subsided
+		v.sentAt = time.Now()
+		v.WasMuted = v.WasMuted || v.Firing.Muted
 		m.queue = append(m.queue, &v)
-		if v.End == nil {
+		if v.End == nil && !v.IsSummary {
 			m.open[v.Firing.Subject()] = &v
+			if v.Firing.Group == "" {
+				m.alertmanager.noteClusterAlert(v.Firing.Cluster, v.Firing)
+			}
 		}
 	}
 	signal(m.wake)
@@ -85,44 +74,83 @@ func (m *mailbox) wants(a *alert.Alert) bool {
 		m.clusters.Matches(a.Cluster) && (len(groups) == 0 || slices.ContainsFunc(groups, m.groups.Matches))
 }
 
-// take reports whether the result leaves the receiver owed something new.
-func (m *mailbox) take(result alert.Result) (news bool) {
+// take reports whether the result changes what the receiver is owed.
+func (m *mailbox) take(result alert.Result, mutes alert.MuteSet, now time.Time) (changed bool) {
 	for _, a := range result.Changed {
 		if a.State == alert.Resolved {
-			news = m.end(a) || news
+			changed = m.end(a) || changed
 		}
 	}
+	var ofCluster *alert.Alert
 	for i := range result.Alerts {
-		if a := &result.Alerts[i]; a.State == alert.Firing {
-			news = m.fire(a) || news
+		a := &result.Alerts[i]
+		if a.State != alert.Firing {
+			continue
+		}
+		changed = m.fire(a, result.Standings[a.Subject()], now) || changed
+		if a.Group == "" {
+			ofCluster = new(*a)
 		}
 	}
-	return m.endOrphans(result) || news
+	changed = m.alertmanager.noteClusterAlert(result.Cluster, ofCluster) || changed
+	changed = m.endOrphans(result) || changed
+	return m.reviewSilencedEnds(result.Cluster, mutes, now) || changed
 }
 
-func (m *mailbox) fire(a *alert.Alert) (news bool) {
+func (m *mailbox) fire(a *alert.Alert, standing alert.Standing, now time.Time) (changed bool) {
 	v := m.open[a.Subject()]
 	if v == nil {
-		if !m.wants(a) {
+		if !m.wants(a) || standing == alert.Subsided {
 			return false
 		}
-		v = &delivery{Firing: new(*a), Owed: []diagnose.Severity{a.Severity}, Unforeseen: slices.Equal(a.Rules, []alert.Rule{alert.Blind})}
-		m.queue, m.open[a.Subject()] = append(m.queue, v), v
+		v = &delivery{Firing: new(*a), Owed: []diagnose.Severity{a.Severity}, standing: standing, owedAt: now}
+		m.queue = append(m.queue, v)
+		m.open[a.Subject()] = v
 		return true
+	}
+	wasDue := v.due(m.receiver.Kind)
+	mutingChanged := a.Muted != v.Firing.Muted
+	if standing == alert.Subsided {
+		v.keepTrouble()
 	}
 	id := v.Firing.ID // differs only if the engine lost its state
 	v.Firing = new(*a)
 	v.Firing.ID = id
-	if a.Severity.Rank() <= v.severity().Rank() || !m.wants(a) {
-		return false
+	v.WasMuted = v.WasMuted || a.Muted
+	if standing != v.standing {
+		v.standing = standing
+		signal(m.wake) // Alertmanager is watched more closely while trouble is not confirmed
 	}
-	if protocols[m.receiver.Kind].updates || v.Unforeseen {
+	v.AtAlertmanager.follow(standing == alert.Confirmed && !a.Muted)
+	rises := a.Severity.Rank() > v.severity().Rank() && m.wants(a)
+	if rises {
 		v.Owed = append(slices.Clip(v.Owed), a.Severity)
-	} else {
-		v.Owed = []diagnose.Severity{a.Severity}
+		v.rest = 0
 	}
-	v.rest = 0
-	return true
+	changed = rises || mutingChanged || v.due(m.receiver.Kind) != wasDue
+	if changed {
+		v.owedAt = now
+	}
+	return changed
+}
+
+// applyMutes stops what is queued of the incidents that the mutes cover.
+func (m *mailbox) applyMutes(mutes alert.MuteSet, now time.Time) {
+	for _, v := range m.open {
+		if !v.Firing.Muted && mutes.Covers(now, v.Firing) {
+			v.mute()
+		}
+	}
+	m.dropMutedPast(mutes, now)
+	m.alertmanager.silencesAt = time.Time{}
+	signal(m.wake)
+}
+
+// dropMutedPast forgets the muted incidents that are over and were never told, as if they had been muted all along.
+func (m *mailbox) dropMutedPast(mutes alert.MuteSet, now time.Time) {
+	m.queue = slices.DeleteFunc(m.queue, func(v *delivery) bool {
+		return v.End != nil && v.Told == 0 && !v.Tried && !v.sending && mutes.Covers(now, v.End)
+	})
 }
 
 func (m *mailbox) end(a alert.Alert) bool {
@@ -131,6 +159,7 @@ func (m *mailbox) end(a alert.Alert) bool {
 		return false
 	}
 	a.ID = v.Firing.ID
+	v.keepTrouble()
 	v.End = &a
 	delete(m.open, a.Subject())
 	return true
@@ -171,10 +200,7 @@ func (m *mailbox) trim() (dropped int) {
 // waiting counts the notifications that are due.
 func (m *mailbox) waiting() (n int) {
 	for _, v := range m.queue {
-		if v.hasNews() {
-			n++
-		}
-		if v.End != nil {
+		if v.due(m.receiver.Kind) != nothing {
 			n++
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // and returns a line for each thing that the service would do.
 type mock func(r *http.Request, body []byte) (effects []string, status int, err error)
 
-var mocks = map[Kind]mock{Alertmanager: mockAlertmanager, PagerDuty: mockPagerDuty, Slack: mockSlack, Webhook: mockWebhook}
+var mocks = map[Kind]mock{PagerDuty: mockPagerDuty, Slack: mockSlack, Webhook: mockWebhook}
 
 // decode is stricter than the services, so that a misspelt field is caught.
 func decode(r *http.Request, body []byte, into any) error {
@@ -33,40 +33,6 @@ func decode(r *http.Request, body []byte, into any) error {
 func isAbsolute(link string) bool {
 	u, err := url.Parse(link)
 	return err == nil && u.IsAbs()
-}
-
-var labelName = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_]*$`)
-
-func mockAlertmanager(r *http.Request, body []byte) (effects []string, status int, err error) {
-	if !strings.HasSuffix(r.URL.Path, "/api/v2/alerts") || strings.Count(r.URL.Path, "/api/") != 1 {
-		return nil, http.StatusNotFound, errors.New("no such path")
-	}
-	var alerts []struct {
-		Labels, Annotations map[string]string
-		StartsAt, EndsAt    time.Time
-		GeneratorURL        string
-	}
-	if err := decode(r, body, &alerts); err != nil {
-		return nil, http.StatusBadRequest, err
-	}
-	for _, a := range alerts {
-		if len(a.Labels) == 0 || a.EndsAt.Before(a.StartsAt) || a.GeneratorURL != "" && !isAbsolute(a.GeneratorURL) {
-			return nil, http.StatusBadRequest, fmt.Errorf("invalid alert %+v", a)
-		}
-		for _, set := range []map[string]string{a.Labels, a.Annotations} {
-			for name := range set {
-				if !labelName.MatchString(name) {
-					return nil, http.StatusBadRequest, fmt.Errorf("invalid name %q", name)
-				}
-			}
-		}
-		state := "resolved"
-		if a.EndsAt.After(time.Now()) {
-			state = "firing"
-		}
-		effects = append(effects, fmt.Sprint(a.Labels["group"], " ", state, " ", a.Labels["severity"]))
-	}
-	return effects, http.StatusOK, nil
 }
 
 type pagerDutyEvent struct {
@@ -90,8 +56,8 @@ func mockPagerDuty(r *http.Request, body []byte) (effects []string, status int, 
 	case err != nil:
 	case len(body) > 512<<10 || len(e.RoutingKey) != 32 || len(e.DedupKey) > 255:
 		err = errors.New("a length is incorrect")
-	case e.EventAction == "resolve" && e.DedupKey != "":
-		return []string{"resolve"}, http.StatusAccepted, nil
+	case (e.EventAction == "resolve" || e.EventAction == "acknowledge") && e.DedupKey != "":
+		return []string{e.EventAction}, http.StatusAccepted, nil
 	case e.EventAction != "trigger":
 		err = errors.New("event_action is invalid")
 	case p.Summary == "" || len(p.Summary) > 1024 || p.Source == "" || max(len(p.Source), len(p.Component)) > 255:
@@ -142,16 +108,21 @@ func mockSlack(r *http.Request, body []byte) (effects []string, status int, err 
 
 func mockWebhook(r *http.Request, body []byte) (effects []string, status int, err error) {
 	var message struct {
-		Version       int
-		Receiver, URL string
-		RunbookURL    string `json:"runbook_url"`
-		Alert         map[string]any
+		Version            int
+		Receiver, URL      string
+		RunbookURL         string `json:"runbook_url"`
+		Alert              map[string]any
+		Occasion, Withheld string
+		Alerts             []map[string]any
 	}
 	if err := decode(r, body, &message); err != nil {
 		return nil, http.StatusBadRequest, err
 	}
 	group, _ := message.Alert["group"].(string)
-	return []string{fmt.Sprint(group, " ", message.Alert["state"])}, http.StatusNoContent, nil
+	if len(message.Alerts) > 0 {
+		group = fmt.Sprint("summary of ", len(message.Alerts))
+	}
+	return []string{strings.TrimSpace(fmt.Sprint(group, " ", message.Alert["state"], " ", message.Occasion))}, http.StatusNoContent, nil
 }
 
 func readBody(r *http.Request) []byte {

@@ -3,27 +3,65 @@ package notify
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
-	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/diagnose"
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 // pagerDutyField is the most that the Events API takes in a short field, in bytes.
 const pagerDutyField = 255
 
-func pagerDutyBody(to Receiver, notices []notice) any {
-	n := notices[0]
-	// The key is the same from two replicas, and a trigger after a resolve opens a new alert.
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", n.Cluster, n.Group, alertName(n.Subject())))
-	event := map[string]any{
-		"routing_key": to.RoutingKey.Reveal(), "dedup_key": fmt.Sprintf("keepup-%x", key[:16]), "event_action": "resolve",
+// pagerDutyGroups bounds a summary's list of groups, well within the 512 KB of an event.
+const pagerDutyGroups = 64 << 10
+
+// dueAtPagerDuty goes by how PagerDuty pages: until an incident is acknowledged, and never again for that incident.
+// So a mute acknowledges it, which a second replica's triggers do not undo, and the mute's end opens a new one.
+func (v *delivery) dueAtPagerDuty() occasion {
+	news := v.news()
+	mayBePaging := (v.Told > 0 || v.Tried) && !v.Acknowledged
+	switch {
+	case v.End == nil && v.Firing.Muted && mayBePaging:
+		return acknowledged
+	case news.fires() && v.Acknowledged:
+		return withdrawn
+	case news == missed && v.Tried:
+		return withdrawn
+	default:
+		return news
 	}
-	if n.State == alert.Resolved {
+}
+
+// pagerDutyKey is the same from two replicas, and a trigger after a resolve opens a new alert.
+func pagerDutyKey(n *notice) string {
+	if n.isSummary {
+		return "keepup-missed-" + n.ID
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", n.Cluster, n.Group, alertName(n.Subject())))
+	return fmt.Sprintf("keepup-%x", key[:16])
+}
+
+func pagerDutyBody(to Receiver, msg *message) any {
+	n := msg.lead()
+	event := map[string]any{"routing_key": to.RoutingKey.Reveal(), "dedup_key": pagerDutyKey(n)}
+	switch n.occasion {
+	case acknowledged:
+		event["event_action"] = "acknowledge"
+		return event
+	case over, withdrawn:
+		event["event_action"] = "resolve"
 		return event
 	}
-	facts := details(&n)
+	facts := details(n)
+	severity := diagnose.Info // what was missed is over, and need wake no one
+	if n.occasion == missed {
+		facts["groups"] = clip(show.Line(strings.Join(n.Groups, ", ")), pagerDutyGroups)
+	} else {
+		severity = n.severities[len(n.severities)-1]
+	}
 	payload := map[string]any{
-		"summary": line(n.Summary), "source": clip(line(n.Cluster), pagerDutyField), "severity": n.severities[len(n.severities)-1],
+		"summary": line(n.Summary), "source": clip(line(n.Cluster), pagerDutyField), "severity": severity,
 		"timestamp": n.FiredAt.Format(time.RFC3339), "custom_details": facts,
 	}
 	if n.Group != "" {

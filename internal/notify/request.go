@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,8 @@ const (
 	shutdownGrace  = 2 * time.Second
 	maxRetryAfter  = 15 * time.Minute
 	maxAnswerBytes = 4 << 10
+	// maxListBytes bounds an answer that is decoded. It holds some 20,000 of our alerts.
+	maxListBytes = 32 << 20
 )
 
 // failure is a request that did not succeed. Its reason is made of our own words only: a URL can be
@@ -30,6 +33,21 @@ type failure struct {
 	reason     string
 	refused    bool // the receiver works, and does not take this
 	retryAfter time.Duration
+	status     int // zero if there was no answer
+	// mayHaveArrived says that the receiver may have acted on the request all the same.
+	mayHaveArrived bool
+}
+
+func (f *failure) rateLimited() bool { return f.status == http.StatusTooManyRequests }
+
+// call is one request to a receiver.
+type call struct {
+	method string
+	// path and query are for Alertmanager. The path follows /api/v2/.
+	path  string
+	query url.Values
+	// body is sent as JSON, and the answer is decoded into answer. Either may be nil.
+	body, answer any
 }
 
 // newClient follows no redirect, which would carry the credentials elsewhere or turn a POST into a GET.
@@ -41,44 +59,65 @@ func newClient() *http.Client {
 	}
 }
 
-// request sends body, if there is one, as JSON. It returns nil when the receiver accepts.
-func (d *Dispatcher) request(ctx context.Context, method string, to Receiver, body any) *failure {
+// request returns no failure when the receiver accepts. The date is that of the receiver's clock, if its answer has one.
+func (d *Dispatcher) request(ctx context.Context, to Receiver, c call) (date time.Time, failed *failure) {
 	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })()
 
-	request, err := newRequest(graceful, method, to, body)
+	request, err := newRequest(graceful, to, c)
 	if err != nil {
-		return &failure{reason: "the notification cannot be encoded", refused: true}
+		return date, &failure{reason: "the notification cannot be encoded", refused: true}
 	}
 	response, err := d.client.Do(request)
 	if err != nil {
-		return &failure{reason: explain(err)}
+		return date, &failure{reason: explain(err), mayHaveArrived: !neverConnected(err)}
 	}
 	defer response.Body.Close()
-	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)) // the status has said all that counts
-	if response.StatusCode/100 == 2 {
-		return nil
+	date, _ = http.ParseTime(response.Header.Get("Date")) // zero if there is none
+	succeeded := response.StatusCode/100 == 2
+	if succeeded && c.answer != nil {
+		return date, decodeAnswer(response, c.answer)
 	}
-	return refusal(response, string(answer))
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)) // the status has said all that counts
+	if succeeded {
+		return date, nil
+	}
+	return date, refusal(response, string(answer))
 }
 
-func newRequest(ctx context.Context, method string, to Receiver, body any) (*http.Request, error) {
+func decodeAnswer(response *http.Response, into any) *failure {
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxListBytes))
+	if err != nil {
+		return &failure{reason: explain(err)}
+	}
+	if json.Unmarshal(answer, into) != nil {
+		return &failure{reason: "its answer is too long, or is not Alertmanager's", refused: true, status: response.StatusCode}
+	}
+	return nil
+}
+
+func neverConnected(err error) bool {
+	network, ok := errors.AsType[*net.OpError](err)
+	return ok && network.Op == "dial"
+}
+
+func newRequest(ctx context.Context, to Receiver, c call) (*http.Request, error) {
 	var encoded bytes.Buffer
-	if body != nil {
-		if err := json.NewEncoder(&encoded).Encode(body); err != nil {
+	if c.body != nil {
+		if err := json.NewEncoder(&encoded).Encode(c.body); err != nil {
 			return nil, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, to.URL.Reveal(), &encoded)
+	request, err := http.NewRequestWithContext(ctx, c.method, to.URL.Reveal(), &encoded)
 	if err != nil {
 		return nil, err
 	}
 	if to.Kind == Alertmanager {
-		pointAtAlerts(request.URL)
+		pointAt(request.URL, c.path, c.query)
 	}
 	request.Header.Set("User-Agent", "keepup")
-	if body != nil {
+	if c.body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	if !to.BearerToken.IsZero() {
@@ -93,7 +132,8 @@ func newRequest(ctx context.Context, method string, to Receiver, body any) (*htt
 
 func refusal(response *http.Response, answer string) *failure {
 	code := response.StatusCode
-	f := &failure{reason: strings.TrimSpace(fmt.Sprintf("it answered %d %s", code, http.StatusText(code)))}
+	f := &failure{reason: strings.TrimSpace(fmt.Sprintf("it answered %d %s", code, http.StatusText(code))), status: code}
+	f.mayHaveArrived = code >= 500 && code != http.StatusServiceUnavailable
 	if slices.Contains(slackErrors, answer) {
 		f.reason += " (" + answer + ")"
 	}

@@ -33,6 +33,9 @@ func deliver(t *testing.T, r Receiver) (Status, string) {
 func TestCredentialsAndPathsReachTheReceiver(t *testing.T) {
 	seen := make(chan string, 1)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost {
+			return
+		}
 		seen <- fmt.Sprint(r.URL, " ", r.Header["Authorization"], r.Header["X-Scope-Orgid"], r.Host == "am.example")
 	}))
 	defer server.Close()

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
 )
@@ -19,6 +20,8 @@ type receiverState struct {
 	Name       string     `json:"name"`
 	Kind       Kind       `json:"kind"`
 	Deliveries []delivery `json:"deliveries"`
+	// Silences has the keys of the silences that an Alertmanager was given and may still have.
+	Silences []string `json:"silences,omitempty"`
 }
 
 // Export returns, as JSON, what each receiver has been told and is still owed. It holds no secret.
@@ -27,7 +30,7 @@ func (d *Dispatcher) Export() ([]byte, error) {
 	s := state{Version: stateVersion, Receivers: []receiverState{}}
 	d.mu.Lock()
 	for _, m := range d.mailboxes {
-		saved := receiverState{Name: m.receiver.Name, Kind: m.receiver.Kind, Deliveries: []delivery{}}
+		saved := receiverState{Name: m.receiver.Name, Kind: m.receiver.Kind, Deliveries: []delivery{}, Silences: m.alertmanager.silences}
 		for _, v := range m.queue {
 			saved.Deliveries = append(saved.Deliveries, *v)
 		}
@@ -61,8 +64,11 @@ func (d *Dispatcher) Import(data []byte) error {
 	for _, saved := range s.Receivers {
 		if m := d.mailbox(saved.Name, saved.Kind); m != nil {
 			m.restore(saved.Deliveries)
+			m.alertmanager.remember(saved.Silences...)
+			m.applyMutes(d.muteSet, time.Now())
 		} else {
 			d.warnRemoved(saved.Name, len(saved.Deliveries))
+			d.warnOfSilencesLeft(saved.Name, saved.Silences)
 		}
 	}
 	return nil

@@ -1,10 +1,12 @@
 package notify
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/keepup-kafka/keepup/internal/alert"
+	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/show"
 )
 
@@ -13,11 +15,16 @@ const (
 	maxGroups   = 20
 	// maxText bounds each piece of text, in bytes, so that one long name cannot crowd out the advice.
 	maxText = 700
+	// maxName does the same for a group's name in a list.
+	maxName = 255
 )
 
 // diagnosis returns the paragraphs that follow a firing alert's summary.
 func diagnosis(n *notice) (paragraphs []string) {
 	a := &n.Alert
+	if n.occasion == missed && n.trouble != "" {
+		return []string{"At the time: " + line(n.trouble)}
+	}
 	if a.State == alert.Resolved {
 		return nil
 	}
@@ -40,10 +47,28 @@ func diagnosis(n *notice) (paragraphs []string) {
 		}
 		paragraphs = append(paragraphs, groups)
 	}
+	if n.withheld != "" {
+		paragraphs = append(paragraphs, n.withheld)
+	}
 	if n.links.runbook == "" {
 		paragraphs = append(paragraphs, "What to do: keepup runbook "+line(runbookEntry(a)))
 	}
 	return paragraphs
+}
+
+// whereWithheld says where to find the keys and error text that a public alert leaves out, if it leaves out any.
+func whereWithheld(public *alert.Alert, dashboard string) string {
+	withholds := func(f diagnose.Finding) bool {
+		return strings.Contains(f.Summary+f.Explanation+f.Advice, diagnose.Withheld)
+	}
+	if !slices.ContainsFunc(public.Findings, withholds) {
+		return ""
+	}
+	const lead = "Record keys and error text are withheld. They are "
+	if dashboard != "" {
+		return lead + "at " + dashboard
+	}
+	return line(lead + "on the page /" + pageOf(public) + " of keepup serve. With external_url set, this would be a link.")
 }
 
 // details are the facts that Alertmanager and PagerDuty show as a table.

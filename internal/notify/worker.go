@@ -6,9 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"time"
-
-	"github.com/keepup-kafka/keepup/internal/alert"
-	"github.com/keepup-kafka/keepup/internal/diagnose"
 )
 
 const (
@@ -21,58 +18,76 @@ const (
 	giveUpAfter = 24 * time.Hour
 )
 
-// protocol is how one kind of receiver is spoken to.
-type protocol struct {
-	// body returns what to post as JSON for up to batch notices.
-	body  func(Receiver, []notice) any
-	batch int
-	// updates says that the receiver de-duplicates, and so can be told of a rise.
-	updates bool
-	// refresh is how often a firing alert is sent again, if at all.
-	refresh time.Duration
-}
-
-var protocols = map[Kind]protocol{
-	Alertmanager: {body: alertmanagerBody, batch: 64, updates: true, refresh: time.Minute},
-	PagerDuty:    {body: pagerDutyBody, batch: 1, updates: true},
-	Slack:        {body: slackBody, batch: 1},
-	Webhook:      {body: webhookBody, batch: 1},
-}
-
-// notice is one notification, fixed when it is picked.
-type notice struct {
-	alert.Alert
-	severities []diagnose.Severity // all that it announces or ends
-	links      links
-	of         *delivery
-}
-
 // serve sends one receiver's notifications, one request at a time.
 func (d *Dispatcher) serve(ctx context.Context, m *mailbox) {
 	backoff := firstBackoff
 	for ctx.Err() == nil {
 		d.mu.Lock()
-		to, present := m.receiver, slices.Contains(d.mailboxes, m)
-		notices, dueAt := m.next(time.Now(), d.config.ExternalURL)
+		kind := m.receiver.Kind
+		present := slices.Contains(d.mailboxes, m)
 		d.mu.Unlock()
 		if !present {
 			return
 		}
-		if len(notices) == 0 {
-			m.pause(ctx, m.wake, dueAt)
-			continue
+		var turn outcome
+		if kind == Alertmanager {
+			turn = d.syncAlertmanager(ctx, m)
+		} else {
+			turn = d.sendNext(ctx, m)
 		}
-		failed := d.request(ctx, http.MethodPost, to, protocols[to.Kind].body(to, notices))
-		if failed != nil && ctx.Err() != nil {
-			return
-		}
-		d.settle(m, notices, failed)
-		if failed == nil || failed.refused {
+		switch {
+		case turn.idle:
+			m.pause(ctx, m.wake, turn.dueAt)
+		case turn.failed == nil || turn.failed.refused:
 			backoff = firstBackoff
-			continue
+		default:
+			m.pause(ctx, m.reconfigured, time.Now().Add(max(turn.failed.retryAfter, backoff+rand.N(backoff/4))))
+			backoff = min(2*backoff, maxBackoff)
 		}
-		m.pause(ctx, m.reconfigured, time.Now().Add(max(failed.retryAfter, backoff+rand.N(backoff/4))))
-		backoff = min(2*backoff, maxBackoff)
+	}
+}
+
+// outcome is how one turn of a worker went.
+type outcome struct {
+	// idle says that there was nothing to do, and dueAt when there will be, if that is known.
+	idle   bool
+	dueAt  time.Time
+	failed *failure
+}
+
+// sendNext posts the most urgent message to Slack, PagerDuty or a webhook.
+func (d *Dispatcher) sendNext(ctx context.Context, m *mailbox) outcome {
+	d.mu.Lock()
+	to := m.receiver
+	msg, dueAt := m.nextMessage(time.Now(), d.config.ExternalURL)
+	d.mu.Unlock()
+	if msg == nil {
+		return outcome{idle: true, dueAt: dueAt}
+	}
+	_, failed := d.request(ctx, to, call{method: http.MethodPost, body: bodyOf(to, msg)})
+	if failed != nil && ctx.Err() != nil {
+		return outcome{failed: failed}
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := time.Now()
+	d.settleLocked(m, msg.notices, failed, now)
+	m.settleSummaries(msg, failed, now)
+	m.storm.record(to.Kind, msg, failed, now)
+	m.trim()
+	m.dropMutedPast(d.muteSet, now)
+	return outcome{failed: failed}
+}
+
+func bodyOf(to Receiver, msg *message) any {
+	switch to.Kind {
+	case Slack:
+		return slackBody(msg)
+	case PagerDuty:
+		return pagerDutyBody(to, msg)
+	default:
+		return webhookBody(to, msg)
 	}
 }
 
@@ -90,74 +105,26 @@ func (m *mailbox) pause(ctx context.Context, signalled <-chan struct{}, until ti
 	}
 }
 
-// next picks what to send: news before refreshes, and what has not failed before what has, so that
-// notifications which always fail hold up no other. With nothing to send it says when there will be.
-func (m *mailbox) next(now time.Time, externalURL string) (notices []notice, dueAt time.Time) {
-	p := protocols[m.receiver.Kind]
-	var news, refreshes []*delivery
-	taken := map[alert.Subject]bool{} // an incident waits for the end of the one before
-	for _, v := range m.queue {
-		subject, isNews := v.Firing.Subject(), v.hasNews() || v.End != nil
-		if taken[subject] || !isNews && p.refresh == 0 {
-			continue
-		}
-		taken[subject] = true
-		due := v.failedAt.Add(v.rest)
-		if !isNews && v.failedAt.IsZero() {
-			due = v.sentAt.Add(p.refresh)
-		}
-		switch {
-		case due.After(now):
-			if dueAt.IsZero() || due.Before(dueAt) {
-				dueAt = due
-			}
-		case isNews:
-			news = append(news, v)
-		default:
-			refreshes = append(refreshes, v)
-		}
-	}
-	slices.SortStableFunc(news, func(a, b *delivery) int { return a.failedAt.Compare(b.failedAt) })
-	ready := slices.Concat(news, refreshes)
-	for _, v := range ready[:min(len(ready), p.batch)] {
-		a := v.Firing
-		if !v.hasNews() && v.End != nil {
-			a = v.End
-		}
-		v.sending = true
-		notices = append(notices, notice{Alert: *a, severities: v.Owed, links: linksOf(externalURL, a), of: v})
-	}
-	return notices, dueAt
-}
-
-// settle records the outcome of a request.
-func (d *Dispatcher) settle(m *mailbox, notices []notice, failed *failure) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
+// settleLocked records the outcome of a request.
+func (d *Dispatcher) settleLocked(m *mailbox, notices []*notice, failed *failure, now time.Time) {
 	d.count(&m.status, failed)
-	now := time.Now()
 	for _, n := range notices {
 		v := n.of
-		told := v.Told
 		v.sending = false
 		switch {
 		case failed == nil:
-			v.sentAt, v.failedAt, v.rest = now, time.Time{}, 0
-			v.Told, v.done = len(n.severities), n.State == alert.Resolved
+			v.accepted(n, now)
 		case v.End != nil && now.Sub(v.End.ResolvedAt) > giveUpAfter:
 			d.log.Error("a notification is given up", "receiver", m.receiver.Name,
 				"cluster", n.Cluster, "group", n.Group, "state", n.State, "error", failed.reason)
 			v.done = true
-		case failed.refused:
-			v.failedAt, v.rest = now, min(max(2*v.rest, firstRest), maxRest)
 		default:
-			v.failedAt, v.rest = now, 0
+			v.failed(n, failed, now)
 		}
-		if v.done || v.Told != told {
+		if v.done || failed == nil && n.occasion != refreshed {
 			signal(d.changed)
 		}
 	}
-	m.trim()
 }
 
 // count records an attempt, and logs a failure unless it is the same as the last.

@@ -19,7 +19,7 @@ func TestRetriesBackOffAndKeepOrder(t *testing.T) {
 		w.tell(ended(a))
 		w.tell(firing("a", warning))
 		pass(time.Hour)
-		if got := w.Status()[0]; got.Waiting != 3 || got.Error != "it answered 502 Bad Gateway" || got.Failed != int64(len(s.attempts)) {
+		if got := w.Status()[0]; got.Waiting != 2 || got.Error != "it answered 502 Bad Gateway" || got.Failed != int64(len(s.attempts)) {
 			t.Errorf("got %+v", got)
 		}
 		for i, at := range s.attempts[1:] {
@@ -29,7 +29,8 @@ func TestRetriesBackOffAndKeepOrder(t *testing.T) {
 		}
 		s.fail(nil)
 		pass(2 * time.Minute)
-		s.want("a trigger critical", "resolve", "a trigger warning")
+		// The first trigger may have arrived, so it is resolved. That incident is then told as past, under a key of its own.
+		s.want("resolve", "a trigger warning", " trigger info", "resolve")
 		if got := w.Status()[0]; got.Waiting != 0 || got.Error != "" || strings.Count(w.logged.String(), "\n") != 1 {
 			t.Errorf("got %+v, and logged:\n%s", got, &w.logged)
 		}
@@ -77,7 +78,7 @@ func TestARefusalIsReportedAndTriedSeldomUntilAReload(t *testing.T) {
 }
 
 func TestABriefRefusalLosesNeitherStartNorEnd(t *testing.T) {
-	for kind := range protocols {
+	for _, kind := range kinds {
 		inWorld(t, func(t *testing.T, w *world) {
 			s, a := w.kind(kind), firing("a", critical)
 			for _, step := range []alert.Alert{a, ended(a)} {
@@ -164,8 +165,8 @@ func TestABacklogIsBoundedAndKeepsWhatStillMatters(t *testing.T) {
 		s.fail(nil)
 		pass(time.Minute)
 		got := strings.Join(s.heard(), ",")
-		if strings.Count(got, ",") != 2*maxBacklog+1 || !strings.Contains(got, "told resolved") || !strings.Contains(got, "lasting firing") ||
-			!strings.Contains(got, ",50 firing,50 resolved,") || !strings.Contains(w.logged.String(), "too far behind") {
+		if strings.Count(got, ",") != maxBacklog+1 || !strings.Contains(got, "told resolved") || !strings.Contains(got, "lasting firing") ||
+			!strings.Contains(got, ",50 resolved missed,") || !strings.Contains(w.logged.String(), "too far behind") {
 			t.Errorf("got %.300s", got)
 		}
 	})
