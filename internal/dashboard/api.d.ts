@@ -11,7 +11,7 @@ interface ClusterStatus {
 }
 interface ServerStatus {
   version: string; time: string; clusters: ClusterStatus[]; history: Health; config: Health;
-  receivers: (Health & { receiver: string })[];
+  receivers: (Health & { receiver: string })[]; warnings: string[];
 }
 
 interface TopicPartition { topic: string; partition: number }
@@ -74,7 +74,7 @@ interface Alert {
   rules: string[]; summary: string; findings: Finding[]; muted: boolean; since: string; fired_at?: string; resolved_at?: string; ending?: string;
 }
 interface AlertList { alerts: Alert[]; truncated?: boolean }
-interface Mute { id: string; cluster?: string; group?: string; reason: string; until?: string; from_config: boolean }
+interface Mute { id: string; cluster?: string; group?: string; reason: string; until?: string; from_config: boolean; warning?: string }
 
 /** The answer of each route that the pages get. */
 interface Answers {

@@ -269,7 +269,7 @@ components:
         error: {type: string}
     ServerStatus:
       type: object
-      required: [version, time, clusters, history, config, receivers]
+      required: [version, time, clusters, history, config, receivers, warnings]
       properties:
         version: {type: string}
         time: {$ref: "#/components/schemas/Time"}
@@ -277,6 +277,7 @@ components:
         history: {$ref: "#/components/schemas/Health"}
         config: {$ref: "#/components/schemas/Health"}
         receivers: {type: array, items: {$ref: "#/components/schemas/ReceiverStatus"}}
+        warnings: {type: array, items: {type: string}, description: "Settings that were accepted and will lose pages, such as a pattern that matches no group."}
     ClusterStatus:
       type: object
       required: [cluster, fresh, last_sweep, sweep_seconds, interval_seconds, sweeps, sweep_failures, groups, errors]
@@ -644,6 +645,7 @@ components:
         reason: {type: string}
         until: {type: string, format: date-time, description: Absent only for one from the config.}
         from_config: {type: boolean, description: It cannot be removed through the API.}
+        warning: {type: string, description: Present while it matches no watched group.}
     NewMute:
       type: object
       description: It needs a group or a cluster, and either for or until. It ends within a year.

@@ -16,6 +16,7 @@ type statusBody struct {
 	History   health           `json:"history"`
 	Config    health           `json:"config"`
 	Receivers []receiverStatus `json:"receivers"`
+	Warnings  []string         `json:"warnings"`
 }
 
 type health struct {
@@ -73,6 +74,7 @@ func (h *handler) status(*request) (any, error) {
 	body := statusBody{
 		Version: h.options.Version, Time: time.Now().UTC(), Clusters: []clusterStatus{},
 		History: healthOf(view.HistoryError), Config: healthOf(view.ConfigError), Receivers: []receiverStatus{},
+		Warnings: list(view.Warnings()),
 	}
 	for i := range view.Clusters {
 		body.Clusters = append(body.Clusters, statusOfCluster(&view.Clusters[i]))
