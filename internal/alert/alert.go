@@ -97,6 +97,4 @@ type Mute struct {
 	Until time.Time `json:"until,omitzero"`
 	// FromConfig mutes cannot be removed through the API.
 	FromConfig bool `json:"from_config"`
-	// Warning says that the mute matches no group just now. It is set only in the API's answers.
-	Warning string `json:"warning,omitempty"`
 }

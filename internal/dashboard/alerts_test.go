@@ -76,11 +76,30 @@ func TestAlertsThatDidNotRecoverAndMutesThatCannotChange(t *testing.T) {
 	page.says("#past tbody", "deleted The group or topic is gone", "10m")
 	page.counts("#past .ok", 0)
 	page.counts(`#open a[href^="runbook#"]`, 2)
-	page.reads("#mutes tbody tr", "backfill-* on every cluster Always late Never Set in the config file")
+	page.reads("#mutes tbody tr", "backfill-* on every cluster It mutes nothing now: no watched group matches it. Always late Never Set in the config file")
 
 	page.click("#open button", "Mute")
 	page.says("dialog", "Every group on prod")
 	page.press("Why not" + kb.Enter)
 	page.says("dialog", "there are 1000 mutes already")
 	page.is(`document.querySelector("[name=reason]").value`, "Why not")
+}
+
+func TestSettingsThatOnlyLookAsIfTheyWorkAreFlagged(t *testing.T) {
+	settings, err := config.Load(config.Flags{
+		Connection: connect.Flags{Brokers: []string{"unused"}}, Groups: []string{"^billing-.*"},
+		HeartbeatURL: "https://watchdog.example.com", Getenv: func(string) string { return "" },
+	})
+	check(t, err)
+	shop := newShop(t)
+	shop.edit(func(v *monitor.View) {
+		v.Config = settings
+		v.Receivers = []monitor.ReceiverView{{Name: "heartbeat"}}
+		v.Mutes = []alert.Mute{{ID: "m", Group: "shipping ", Reason: "Stored with its space"}}
+	})
+	page := open(t, serve(t, shop).url+"alerts")
+
+	page.says("#notices", "looks like a regular expression", "a heartbeat but no receiver")
+	page.says(".headline", "No receiver is configured")
+	page.says("#mutes", "It mutes nothing now: the group starts or ends with a space")
 }

@@ -24,15 +24,21 @@ func (h *handler) alerts(r *request) (any, error) {
 	return map[string]any{"alerts": alerts}, nil
 }
 
+type muteBody struct {
+	alert.Mute
+	// Warning says why the mute silences nothing just now.
+	Warning string `json:"warning,omitempty"`
+}
+
 func (h *handler) mutes(r *request) (any, error) {
 	view := h.monitor.View()
 	if _, err := chooseClusters(view, r); err != nil {
 		return nil, err
 	}
-	mutes := []alert.Mute{}
+	mutes := []muteBody{}
 	for _, m := range view.Mutes {
 		if covers(m.Cluster, r.query.Get("cluster")) && covers(m.Group, r.query.Get("group")) {
-			mutes = append(mutes, m)
+			mutes = append(mutes, muteBody{m, view.MuteWarning(m)})
 		}
 	}
 	return map[string]any{"mutes": mutes}, nil
@@ -56,7 +62,11 @@ func (h *handler) addMute(r *request) (any, error) {
 	if mute.Until, err = expiry(until, lasts); err != nil {
 		return nil, err
 	}
-	return h.monitor.AddMute(r.Context(), mute)
+	mute, err = h.monitor.AddMute(r.Context(), mute)
+	if err != nil {
+		return nil, err
+	}
+	return muteBody{mute, h.monitor.View().MuteWarning(mute)}, nil
 }
 
 func expiry(until, lasts string) (time.Time, error) {

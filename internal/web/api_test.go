@@ -159,6 +159,7 @@ func TestWritesReachTheMonitor(t *testing.T) {
 	if from := shop.written()[3].(alert.Mute).Until.Add(-2 * time.Hour); from.Before(before) || from.After(time.Now()) {
 		t.Errorf("two hours run from %s, not from %s", from, before)
 	}
+	c.post("/api/v1/mutes", `{"group": "^ship.*", "reason": "slip", "for": "2h"}`, http.StatusCreated).says("regular expression")
 }
 
 func TestTheMonitorsRefusalsKeepTheirMeaning(t *testing.T) {

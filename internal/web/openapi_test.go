@@ -15,7 +15,6 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/keepup-kafka/keepup/internal/alert"
 	"github.com/keepup-kafka/keepup/internal/dashboard"
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/history"
@@ -112,7 +111,7 @@ func TestOpenAPIHasEveryFieldOfTheTypes(t *testing.T) {
 	spec, err := contract()
 	check(t, err)
 	for name, body := range map[string]any{
-		"ServerStatus": statusBody{}, "GroupList": groupsBody{}, "Report": whyBody{}, "GroupLag": lagBody{}, "Mute": alert.Mute{},
+		"ServerStatus": statusBody{}, "GroupList": groupsBody{}, "Report": whyBody{}, "GroupLag": lagBody{}, "Mute": muteBody{},
 		"Series": history.Series{}, "Sparklines": history.Sparklines{},
 		"EventList": history.EventList{}, "FindingList": history.FindingList{}, "AlertList": history.AlertList{},
 	} {

@@ -34,7 +34,7 @@ export function alertsPage(host) {
     draw(world) {
       const firing = world.alerts.filter((a) => a.state === "firing").length, muted = world.alerts.filter((a) => a.state === "firing" && a.muted).length;
       const answer = world.stale ? "Alerts are unknown" : firing > 0 ? `${count(firing, "alert")} ${firing === 1 ? "is" : "are"} firing` : "No alert is firing";
-      const receivers = world.status.receivers.map((r) => r.receiver).join(", ");
+      const receivers = world.status.receivers.map((r) => r.receiver).filter((name) => name !== "heartbeat").join(", ");
       update(host.main,
         html("div", "headline", html("h1", "", answer), html("p", "", muted > 0 && `${number(muted)} muted. `, receivers ? `Receivers: ${receivers}.` : "No receiver is configured, so no one is notified.")),
         html("section", { class: "card flush", id: "open" }, heading("Firing and pending"), openAlerts(world, host.poll)),

@@ -68,7 +68,7 @@ export class Mutes {
     return [this.#problem(), table("mutes", ["Muted", "Reason", "Ends", "#Action"], this.#mutes.map((mute) => ({
       key: mute.id,
       cells: [
-        scopeWords(mute.group, mute.cluster), mute.reason,
+        [scopeWords(mute.group, mute.cluster), mute.warning && notice("warn", "It mutes nothing now:", `${mute.warning}.`)], mute.reason,
         mute.until ? [`In ${duration(Date.parse(mute.until) - now())}`, html("span", "sub", moment(Date.parse(mute.until)))] : "Never",
         this.#action(mute),
       ],

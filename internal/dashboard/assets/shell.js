@@ -60,6 +60,7 @@ function faults(status) {
     !status.history.ok && notice("warn", "History is not being kept.", status.history.error),
     !status.config.ok && notice("warn", "The changed config was refused, and the old one stands.", status.config.error),
     ...status.receivers.map((r) => !r.ok && notice("warn", `Notifications to ${r.receiver} are failing.`, r.error)),
+    ...status.warnings.map((warning) => notice("warn", "Check the config:", `${warning}.`)),
   ];
 }
 
