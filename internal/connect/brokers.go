@@ -12,20 +12,45 @@ import (
 	"unicode"
 )
 
-const defaultPort = "9092"
+const (
+	defaultPort = "9092"
+	maxBrokers  = 1000
+)
 
 var hostName = regexp.MustCompile(`^[\w.-]+$`)
 
 // chooseBrokers returns the seeds as host:port, and the protocol that their prefixes name, if any.
 func chooseBrokers(s *settings, flags Flags) (brokers []string, prefix protocol, err error) {
-	given := setting{key: "--brokers", value: strings.Join(flags.Brokers, ",")}
-	if len(flags.Brokers) == 0 && s.values[bootstrapServers].layer != fromOverride {
-		given = setting{key: "KEEPUP_BROKERS", value: flags.EnvBrokers}
-	}
-	if len(splitList(given.value)) == 0 {
+	given := commandLineBrokers(s, flags)
+	if given.value == "" {
 		given = s.get(bootstrapServers)
 	}
-	for _, entry := range splitList(given.value) {
+	return parseBrokers(given)
+}
+
+// commandLineBrokers returns the list that overrides the file's, which is empty if there is none.
+func commandLineBrokers(s *settings, flags Flags) setting {
+	given := setting{key: "--brokers", value: strings.Join(flags.Brokers, ",")}
+	override := s.values[bootstrapServers]
+	if len(flags.Brokers) == 0 && override.layer != fromOverride {
+		given = setting{key: "KEEPUP_BROKERS", value: flags.EnvBrokers}
+	}
+	switch {
+	case len(splitList(given.value)) > 0:
+		return given
+	case override.layer == fromOverride:
+		return s.use(override)
+	default:
+		return setting{}
+	}
+}
+
+func parseBrokers(given setting) (brokers []string, prefix protocol, err error) {
+	entries := splitList(given.value)
+	if len(entries) > maxBrokers {
+		return nil, "", given.errorf("it has more than %d addresses: a few are enough to find the rest", maxBrokers)
+	}
+	for _, entry := range entries {
 		if listener, rest, found := strings.Cut(entry, "://"); found {
 			entry = rest
 			if named := protocol(strings.ToUpper(listener)); slices.Contains(protocols, named) {

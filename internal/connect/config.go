@@ -1,6 +1,6 @@
 // Package connect turns flags and client config files into a connected Kafka client.
 //
-// It reads the files that people already have, for Java or for librdkafka. Any
+// It reads the files that people already have, for Java, for librdkafka or for a framework. Any
 // value may be a secret, so messages name the key and the line instead.
 package connect
 
@@ -59,30 +59,43 @@ func Load(flags Flags) (*Config, error) {
 	return config, nil
 }
 
-func build(s *settings, flags Flags) (_ *Config, err error) {
+func build(s *settings, flags Flags) (*Config, error) {
 	c := &Config{clientID: cmp.Or(s.get(clientID).value, "keepup"), patience: openTimeout}
-	var prefix protocol
-	if c.Brokers, prefix, err = chooseBrokers(s, flags); err != nil {
-		return nil, err
-	}
-	if c.protocol, err = chooseProtocol(s, prefix); err != nil {
+	prefix, err := c.chooseListener(s, flags)
+	if err != nil {
 		return nil, err
 	}
 	if c.protocol.hasSASL() {
-		if c.login, err = newLogin(s, flags.JavaOptions, c.Brokers); err != nil {
-			return nil, err
-		}
+		c.login, err = newLogin(s, flags.JavaOptions, c.Brokers)
 	} else {
-		s.warnUnused(c.protocol, "SASL", mechanism, jaasConfig, username)
+		err = s.checkUnused(c.protocol, prefix, "SASL", jaasConfig, username, password, mechanism, tokenEndpoint, loginHandler, clientHandler)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if c.protocol.hasTLS() {
-		if c.tls, err = newTLS(s); err != nil {
-			return nil, err
-		}
+		c.tls, err = newTLS(s)
 	} else {
-		s.warnUnused(c.protocol, "TLS", trustStore, privateKey)
+		err = s.checkUnused(c.protocol, prefix, "TLS", trustStore, privateKey, certificate)
 	}
-	return c, nil
+	return c, err
+}
+
+// chooseListener settles the brokers, the protocol, and which of the file's settings hold for them.
+// It returns the protocol that the brokers' addresses name, if any.
+func (c *Config) chooseListener(s *settings, flags Flags) (prefix protocol, err error) {
+	choice, err := s.chooseCluster(flags)
+	if err != nil {
+		return "", err
+	}
+	s.usePrefixed(choice)
+	if c.Brokers, prefix, err = chooseBrokers(s, flags); err != nil {
+		return "", err
+	}
+	if c.protocol, err = chooseProtocol(s, prefix); err != nil {
+		return "", err
+	}
+	return prefix, s.checkUnread(choice, c.protocol, prefix)
 }
 
 // String describes the connection in one line, without secrets.

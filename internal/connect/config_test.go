@@ -128,10 +128,10 @@ func TestBrokersAndProtocol(t *testing.T) {
 		{flag: []string{"PLAINTEXT://a:1"}, file: "security.protocol=ssl", brokers: "a:1", protocol: "SSL", warning: "prefix is ignored"},
 		{flag: []string{"a:1"}, file: "bootstrap.servers=${BROKERS}", brokers: "a:1"},
 		{flag: []string{""}, file: "bootstrap.servers=a\\:1,\\\n  b\\:2", brokers: "a:1 b:2"},
-		{file: "metadata.broker.list=a:1\nsasl.username=u", brokers: "a:1", warning: "which has no SASL"},
-		{file: "bootstrap.servers=a:1\nssl.ca.location=missing", brokers: "a:1", warning: "which has no TLS"},
-		{file: "bootstrap.servers=a:1\nSECURITY_PROTOCOL=SSL", brokers: "a:1", warning: "exactly as security.protocol"},
-		{flag: []string{"a:1"}, file: "spring.kafka.security.protocol=SSL", brokers: "a:1", warning: "no connection settings"},
+		{file: "metadata.broker.list=a:1\nsasl.username=u\nsecurity.protocol=plaintext", brokers: "a:1", warning: "which has no SASL"},
+		{file: "bootstrap.servers=PLAINTEXT://a:1\nssl.ca.location=missing", brokers: "a:1", warning: "which has no TLS"},
+		{file: "bootstrap.servers=a:1\nSECURITY_PROTOCOL=SSL", brokers: "a:1", protocol: "SSL"},
+		{flag: []string{"a:1"}, file: "group.id=a", brokers: "a:1", warning: "no connection settings"},
 	}
 	for _, test := range tests {
 		flags := Flags{Brokers: test.flag}
@@ -193,7 +193,7 @@ func TestRefusalsNameTheCauseAndNoSecret(t *testing.T) {
 		"mixed prefixes":        {flags: Flags{Brokers: []string{"SSL://a,PLAINTEXT://b"}}, want: "mix SSL:// and PLAINTEXT://"},
 		"missing file":          {flags: Flags{ConfigFile: "missing.properties"}, want: `cannot read "missing.properties"`},
 		"huge file":             {file: strings.Repeat("#", maxConfigMiB<<20+1), want: "limit of 1 MiB"},
-		"UTF-16":                {file: "\xff\xfea\x00=\x00b\x00", want: "UTF-8"},
+		"binary":                {file: "a\x00=\x00b\x00", want: "UTF-8"},
 		"Latin-1":               {file: plainHeader + "sasl.username=a\nsasl.password=\xe9" + canary, want: "line 4): it is not UTF-8"},
 		"bare -X":               {flags: Flags{Properties: []string{"client.id=a", canary}}, want: "-X number 2 is not key=value"},
 		"-X with a colon":       {flags: Flags{Properties: []string{"sasl.password:" + canary}}, want: "not key=value"},

@@ -7,6 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -16,6 +20,25 @@ const (
 
 // readLimited reads a file or a pipe. Its errors leave the path out, which may be a secret under the wrong key.
 func readLimited(path string, limitMiB int) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		return readOnce(path, limitMiB)
+	}
+	if data, found := pipes.Load(path); found {
+		return data.([]byte), nil
+	}
+	data, err := readOnce(path, limitMiB)
+	if err == nil {
+		pipes.Store(path, data)
+	}
+	return data, err
+}
+
+// pipes has the content of each pipe that has been read, by path. A server loads its settings again at every
+// reconnection, when a pipe would be empty: that would read as a file that asks for no security.
+var pipes sync.Map
+
+func readOnce(path string, limitMiB int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, unreadable(path, err)
@@ -46,9 +69,9 @@ func readText(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
-	if strings.Contains(text, "\x00") {
-		return "", fmt.Errorf("%s is binary or UTF-16: give a text file saved as UTF-8", shown(path))
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil || strings.Contains(text, "\x00") {
+		return "", fmt.Errorf("%s is not text: give a text file saved as UTF-8", shown(path))
 	}
 	return lineEnds.Replace(text), nil
 }

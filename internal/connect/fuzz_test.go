@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -55,6 +56,70 @@ func FuzzProperties(f *testing.F) {
 		s.readProperties("file", lineEnds.Replace(text+"\n\n\nclient.id=last"))
 		if got := s.get(clientID).value; got != "last" {
 			t.Fatalf("client.id is %q after %q", got, text)
+		}
+	})
+}
+
+// chooseListenerOf reads a text as Load does, but stops before the files that the text names would be opened.
+func chooseListenerOf(path, text string) (*Config, error) {
+	s := &settings{values: map[name]setting{}}
+	if err := s.readConfig(path, lineEnds.Replace(text)); err != nil {
+		return nil, err
+	}
+	config := &Config{}
+	_, err := config.chooseListener(s, Flags{Brokers: anyBroker})
+	config.Warnings = s.warnings
+	return config, cmp.Or(s.err, err)
+}
+
+// Whatever stands before a protocol's key, and whatever else the file holds, the protocol is not dropped in silence.
+func FuzzPrefixedKeys(f *testing.F) {
+	f.Add("", "spring.kafka.properties.")
+	f.Add("security.protocol=SSL\nproducer.bootstrap.servers=b", "producer.")
+	f.Add("export A_SECURITY_PROTOCOL='x\n#---\nkafka.ssl.bundle=a", "%prod.kafka.")
+	f.Add("a.bootstrap.servers=kafka.test\nb.bootstrap.servers=b\na.security.protocol=plaintext", "x")
+	f.Fuzz(func(t *testing.T, before, prefix string) {
+		if !printableKey.MatchString(prefix) {
+			t.Skip()
+		}
+		config, err := chooseListenerOf("file", before+"\n\n\n"+prefix+"security.protocol=SASL_SSL")
+		// A file may give these brokers a protocol of their own, beside another cluster's.
+		mayNameTwoClusters := strings.Contains(letters(before), "bootstrapservers") || strings.Contains(letters(before), "brokerlist")
+		if err == nil && config.protocol != "SASL_SSL" && len(config.Warnings) == 0 && !mayNameTwoClusters {
+			t.Fatalf("%q after %q gave %s in silence", prefix, before, config.protocol)
+		}
+	})
+}
+
+// A password is never printed, whatever is around it in a YAML file.
+func FuzzYAML(f *testing.F) {
+	f.Add("spring:\n  kafka:\n    bootstrap-servers: [a, b]\n    properties:\n      ", "\n---\nsecurity.protocol: SSL")
+	f.Add("a: &a {", "}\nkafka: {<<: *a}")
+	f.Add("- ", "\n- [")
+	f.Fuzz(func(t *testing.T, before, after string) {
+		if strings.Contains(before+after, canary) {
+			t.Skip()
+		}
+		config, err := chooseListenerOf("file.yaml", before+`sasl.password: "`+canary+`"`+after)
+		if err != nil {
+			wantText(t, err.Error())
+		} else {
+			wantText(t, strings.Join(config.Warnings, "\n"))
+		}
+	})
+}
+
+// A value that is quoted for a shell reads as it was.
+func FuzzQuotedVariable(f *testing.F) {
+	for _, seed := range []string{`p"w\`, "$a `b` #c", `'`} {
+		f.Add(seed)
+	}
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
+	f.Fuzz(func(t *testing.T, value string) {
+		var v setting
+		v.unquote(`"` + quote.Replace(value) + `" # a comment`)
+		if v.value != value || v.fault != "" {
+			t.Fatalf("%q gave %q, %s", value, v.value, v.fault)
 		}
 	})
 }

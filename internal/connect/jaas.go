@@ -67,7 +67,7 @@ func adopt(s *settings, module loginModule, source setting) jaas {
 			option.caution = droppedBackslash
 		}
 		j.options[key] = option
-		if spec, known := jaasKeys[key]; known {
+		if spec, known := jaasKey(key); known {
 			// Beside the option, a key of its own wins, as it does in Java.
 			own, given := s.values[spec.name]
 			option.form = spec.form
@@ -94,7 +94,7 @@ const (
 
 // standardClasses are the Java classes whose work Keepup does itself.
 var standardClasses = []string{
-	plainModule, scramModule, oauthModule, iamModule, iamOAuthClass,
+	plainModule, scramModule, oauthModule, iamModule, iamOAuthClass, strimziHandler,
 	mskAuth + "IAMClientCallbackHandler",
 	kafkaSecurity + "authenticator.DefaultLogin",
 	kafkaSecurity + "authenticator.SaslClientCallbackHandler",

@@ -26,6 +26,7 @@ const (
 	oauthClientID
 	oauthSecret
 	oauthScope
+	oauthAudience
 	oauthExtensions
 	endpointTrustStore
 	endpointTrustPassword
@@ -68,7 +69,7 @@ type keySpec struct {
 	form    form
 }
 
-// keys lists every key that is read. All others are ignored.
+// keys lists every key that is read, in its plain form.
 var keys = map[string]keySpec{
 	"bootstrap.servers":    {bootstrapServers, either, word},
 	"metadata.broker.list": {bootstrapServers, librdkafka, word},
@@ -94,6 +95,16 @@ var keys = map[string]keySpec{
 	"sasl.oauthbearer.extensions":                       {oauthExtensions, librdkafka, word},
 	"https.ca.location":                                 {endpointTrustStore, librdkafka, filePath},
 	"https.ca.pem":                                      {endpointTrustStore, librdkafka, multiline},
+
+	// These are Strimzi's. They are also read as JAAS options.
+	"oauth.token.endpoint.uri":          {tokenEndpoint, java, word},
+	"oauth.client.id":                   {oauthClientID, java, secret},
+	"oauth.client.secret":               {oauthSecret, java, secret},
+	"oauth.scope":                       {oauthScope, java, word},
+	"oauth.audience":                    {oauthAudience, java, word},
+	"oauth.ssl.truststore.location":     {endpointTrustStore, java, filePath},
+	"oauth.ssl.truststore.certificates": {endpointTrustStore, java, multiline},
+	"oauth.ssl.truststore.password":     {endpointTrustPassword, java, secret},
 
 	"ssl.truststore.location":     {trustStore, java, filePath},
 	"ssl.truststore.certificates": {trustStore, java, multiline},
@@ -133,6 +144,16 @@ var jaasKeys = map[string]keySpec{
 	"scope":                   {oauthScope, java, word},
 	"ssl.truststore.location": {endpointTrustStore, java, filePath},
 	"ssl.truststore.password": {endpointTrustPassword, java, secret},
+}
+
+// jaasKey returns the setting that a JAAS option is a spelling of.
+func jaasKey(option string) (spec keySpec, known bool) {
+	if strings.HasPrefix(option, "oauth.") {
+		spec, known = keys[option]
+	} else {
+		spec, known = jaasKeys[option]
+	}
+	return spec, known
 }
 
 // keysByLetters finds the key meant by one that differs only in case or punctuation.

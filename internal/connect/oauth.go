@@ -23,10 +23,15 @@ import (
 const unknownTokenLifetime = time.Minute
 
 func oauthLogin(s *settings, module jaas) (*login, error) {
+	strimzi, err := readStrimziOptions(s, module)
+	if err != nil {
+		return nil, err
+	}
 	endpoint, id, secret := s.get(tokenEndpoint), s.get(oauthClientID), s.get(oauthSecret)
 	if endpoint.value == "" || id.value == "" || secret.value == "" {
 		return nil, errors.New("OAUTHBEARER is supported with client credentials only: set sasl.oauthbearer.token.endpoint.url, " +
-			"and sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret, or clientId and clientSecret in sasl.jaas.config")
+			"and sasl.oauthbearer.client.id and sasl.oauthbearer.client.secret, or clientId and clientSecret in sasl.jaas.config; " +
+			"for Strimzi, set oauth.token.endpoint.uri, oauth.client.id and oauth.client.secret there")
 	}
 	address, err := url.Parse(endpoint.value)
 	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
@@ -43,20 +48,31 @@ func oauthLogin(s *settings, module jaas) (*login, error) {
 	if err != nil {
 		return nil, err
 	}
+	trust := &tls.Config{RootCAs: roots}
+	if strimzi.skipHostCheck {
+		anyHost := &tlsSetup{roots: roots, skipHost: true}
+		trust = anyHost.config("", func() {})
+	}
 	source := &tokenSource{
-		host: address.Host,
+		host:            address.Host,
+		longestLifetime: strimzi.longestLifetime,
 		config: clientcredentials.Config{
 			TokenURL: endpoint.value, ClientID: id.value, ClientSecret: secret.value, Scopes: strings.Fields(s.get(oauthScope).value),
+			EndpointParams: strimzi.parameters,
 		},
 		// Tokens are fetched minutes apart, so a kept connection would only idle.
 		client: &http.Client{Timeout: requestTimeout, Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true,
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true,
 		}},
+	}
+	user := source.subject
+	if strimzi.renamesPrincipal {
+		user = func() string { return "" }
 	}
 	return &login{
 		description: "OAUTHBEARER as client " + id.value,
 		advice:      "check that the broker accepts the token's issuer, audience and scope, and any extensions",
-		user:        source.subject,
+		user:        user,
 		mechanism: oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
 			token, err := source.get(ctx)
 			return oauth.Auth{Token: token, Extensions: extensions}, err
@@ -75,6 +91,9 @@ func readExtensions(s *settings, module jaas) (map[string]string, error) {
 	}
 	for key, option := range module.options {
 		key, isExtension := strings.CutPrefix(key, "extension_")
+		if !isExtension {
+			key, isExtension = strings.CutPrefix(key, strimziExtensionPrefix)
+		}
 		if _, listed := extensions[key]; isExtension && (!listed || option.layer > list.layer) {
 			extensions[key] = s.use(option).value
 		}
@@ -87,6 +106,8 @@ type tokenSource struct {
 	config clientcredentials.Config
 	client *http.Client
 	host   string
+	// longestLifetime has a token replaced before it expires, if it is above zero.
+	longestLifetime time.Duration
 
 	mu    sync.Mutex
 	token *oauth2.Token
@@ -103,6 +124,9 @@ func (t *tokenSource) get(ctx context.Context) (string, error) {
 		if token.Expiry.IsZero() {
 			token.Expiry = time.Now().Add(unknownTokenLifetime)
 		}
+		if latest := time.Now().Add(t.longestLifetime); t.longestLifetime > 0 && token.Expiry.After(latest) {
+			token.Expiry = latest
+		}
 		t.token = token
 	}
 	return t.token.AccessToken, nil
@@ -117,7 +141,7 @@ func explainTokenError(err error) string {
 		return "it answered " + answer + ": check the client id, client secret, scope and sasl.oauthbearer.token.endpoint.url"
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return "its certificate is not trusted for that name: give its CA in https.ca.location"
+		return "its certificate is not trusted for that name: give its CA in https.ca.location, or for Strimzi in oauth.ssl.truststore.location"
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return failure.Err.Error() + ": check sasl.oauthbearer.token.endpoint.url and the network"

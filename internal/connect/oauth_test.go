@@ -20,6 +20,7 @@ import (
 type identityProvider struct {
 	url, caPath string
 	issued      atomic.Int32
+	audience    atomic.Value // of the latest request
 }
 
 func newIdentityProvider(t *testing.T, lifetime time.Duration) *identityProvider {
@@ -33,6 +34,7 @@ func newIdentityProvider(t *testing.T, lifetime time.Duration) *identityProvider
 			return
 		}
 		p.issued.Add(1)
+		p.audience.Store(r.FormValue("audience"))
 		encode, now := base64.RawURLEncoding.EncodeToString, time.Now()
 		claims := fmt.Appendf(nil, `{"sub": "service", "iat": %d, "exp": %d}`, now.Add(-2*time.Hour).Unix(), now.Add(lifetime).Unix())
 		fmt.Fprintf(w, `{"access_token": "%s.%s.", "expires_in": %d}`, encode([]byte(`{"alg": "none"}`)), encode(claims), int(lifetime.Seconds()))
@@ -87,6 +89,7 @@ func TestOAuthClientCredentials(t *testing.T) {
 	for name, file := range map[string]string{
 		"librdkafka": p.librdkafka(),
 		"JAAS":       jaas + " clientId=app clientSecret=" + canary + " scope='kafka read';",
+		"Strimzi":    p.strimzi("oauth.sasl.extension.cluster=one oauth.sasl.extension.pool=two oauth.read.timeout.seconds=5"),
 		"newer Java": jaas + ";\nsasl.oauthbearer.client.credentials.client.id=app\nsasl.oauthbearer.client.credentials.client.secret=" + canary +
 			"\nsasl.oauthbearer.scope=kafka read",
 	} {

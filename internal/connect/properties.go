@@ -3,14 +3,15 @@ package connect
 import (
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/magiconair/properties"
 )
 
 var (
-	keyAndValue = regexp.MustCompile(`^\s*([^\s=:]*)\s*[=:]?\s*(.*)$`)
-	javaEscape  = regexp.MustCompile(`\\(u[[:xdigit:]]{4}|.)`)
+	javaEscape = regexp.MustCompile(`\\(u[[:xdigit:]]{4}|.)`)
 
 	// kcat drops these two escapes, and keeps every other backslash.
 	kcatEscapes = strings.NewReplacer(`\:`, ":", `\=`, "=")
@@ -21,9 +22,22 @@ func (s *settings) readFile(path string) error {
 	if err != nil {
 		return fmt.Errorf("config file: %w", err)
 	}
-	s.readProperties(path, text)
-	if len(s.values) == 0 {
-		s.warnf("%s has no connection settings: Keepup reads key=value lines such as security.protocol=SSL", path)
+	return s.readConfig(path, text)
+}
+
+// readConfig reads a file's text in whichever format it is.
+func (s *settings) readConfig(path, text string) error {
+	if isYAML(path, text) {
+		if err := s.readYAML(path, text); err != nil {
+			return err
+		}
+	} else {
+		s.readProperties(path, text)
+	}
+	s.plainBrokers = s.values[bootstrapServers]
+	hasPrefixed := slices.ContainsFunc(s.prefixed, func(p prefixedSetting) bool { return s.isKafkaClient(p.scope) })
+	if len(s.values) == 0 && !hasPrefixed && len(s.unread) == 0 {
+		s.warnf("%s has no connection settings: Keepup reads keys such as bootstrap.servers and security.protocol", path)
 	}
 	return nil
 }
@@ -33,15 +47,23 @@ func (s *settings) readFile(path string) error {
 func (s *settings) readProperties(path, text string) {
 	lines := strings.Split(text, "\n")
 	fileDialect := dialectOf(lines)
+	document := 0
 	for i := 0; i < len(lines); i++ {
 		key, raw := splitLine(lines[i])
-		if strings.HasPrefix(key, "#") || strings.HasPrefix(key, "!") || strings.HasPrefix(key, ";") {
+		if key == "#---" || key == "!---" { // Spring's start of another document, such as a profile's
+			document++
+		}
+		if key+raw == "" || isComment(key) {
 			continue
 		}
-		spec, known := keys[key]
-		v := setting{key: key, form: spec.form, layer: fromFile, place: fmt.Sprintf("%s line %d", path, i+1)}
+		words := wordsOf(key)
+		plainKey, prefix := findKey(words)
+		spec := keys[plainKey]
+		v := setting{key: key, form: spec.form, layer: fromFile, place: placeOf(path, i+1)}
 		switch {
 		case spec.form == multiline: // only Java's escapes can put several lines in a value
+			spec.dialect = java
+		case spec.dialect == either && slices.Contains(prefix, "spring"):
 			spec.dialect = java
 		case spec.dialect == either:
 			spec.dialect = fileDialect
@@ -50,18 +72,60 @@ func (s *settings) readProperties(path, text string) {
 		if spec.dialect != librdkafka || spec.form == word {
 			raw, i = continued(raw, lines, i)
 		}
-		if known {
+		switch {
+		case plainKey == "":
+			v.value = raw
+			s.noteUnread(v, words, document)
+		case plainKey == key:
 			v.decode(first, raw, spec.dialect)
 			s.put(spec.name, v)
-		} else if meant := keysByLetters[letters(key)]; meant != "" && !strings.HasPrefix(key, "//") {
-			s.warnf("%s is ignored: write the key exactly as %s", v.place, meant)
+		case variableOrQuoted.MatchString(key):
+			v.unquote(raw)
+			s.addPrefixed(v, plainKey, scopeOf(prefix, document))
+		default:
+			v.decode(first, raw, spec.dialect)
+			s.addPrefixed(v, plainKey, scopeOf(prefix, document))
 		}
 	}
 }
 
+func placeOf(path string, line int) string { return path + " line " + strconv.Itoa(line) }
+
+func isComment(key string) bool {
+	return strings.HasPrefix(key, "#") || strings.HasPrefix(key, "!") || strings.HasPrefix(key, ";") || strings.HasPrefix(key, "//")
+}
+
+// splitLine ends the key at =, : or a space, as Java does. It skips the shell's export.
 func splitLine(line string) (key, raw string) {
-	parts := keyAndValue.FindStringSubmatch(line)
-	return parts[1], parts[2]
+	const spaces = " \t\f"
+	line = strings.TrimLeft(line, spaces)
+	line = strings.TrimLeft(strings.TrimPrefix(line, "export "), spaces)
+	end := strings.IndexAny(line, "=:"+spaces)
+	if end < 0 {
+		return line, ""
+	}
+	raw = strings.TrimLeft(line[end:], spaces)
+	if strings.HasPrefix(raw, "=") || strings.HasPrefix(raw, ":") {
+		raw = strings.TrimLeft(raw[1:], spaces)
+	}
+	return line[:end], raw
+}
+
+var (
+	// variableOrQuoted is the key of an environment variable, or one in quotes as in Flink's SQL.
+	variableOrQuoted = regexp.MustCompile(`^(\w+|'.*'|".*")$`)
+	inQuotes         = regexp.MustCompile(`^(?:'([^']*)'|"((?:[^"\\]|\\.)*)")\s*[,;]?\s*(?:#.*)?$`)
+	shellEscapes     = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\$`, `$`, "\\`", "`")
+)
+
+// unquote reads a value as a shell or an .env file has it: as it stands, or in one pair of quotes.
+func (v *setting) unquote(raw string) {
+	v.value = strings.TrimSpace(raw)
+	if parts := inQuotes.FindStringSubmatch(v.value); parts != nil {
+		v.value = parts[1] + shellEscapes.Replace(parts[2])
+	} else if strings.HasPrefix(v.value, `"`) || strings.HasPrefix(v.value, "'") {
+		v.fault = "it is not in one pair of quotes on one line: write it so, or pass it with -X"
+	}
 }
 
 // dialectOf tells whose file it is from the keys that only one client has.

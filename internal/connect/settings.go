@@ -16,6 +16,7 @@ type layer int
 
 const (
 	fromJAASFile layer = iota + 1
+	fromPrefixedKey
 	fromFile
 	fromOverride
 )
@@ -48,6 +49,13 @@ type settings struct {
 	values   map[name]setting
 	warnings []string
 	err      error // the first value that was needed and could not be read
+
+	// These hold the rest of the file until it is known which of its clients to follow.
+	prefixed     []prefixedSetting
+	unread       []unreadSetting
+	plainBrokers setting // the file's plain bootstrap.servers, even if -X overrides it
+	// kafkaApplications are the prefixes that have a key which only a Kafka client has.
+	kafkaApplications map[scope]bool
 }
 
 func (s *settings) put(n name, v setting) {
@@ -55,7 +63,7 @@ func (s *settings) put(n name, v setting) {
 	if old.layer > v.layer {
 		return
 	}
-	if old.layer == fromFile && v.layer == fromFile && old.value != v.value && old.value != "" {
+	if old.layer == v.layer && v.layer != fromOverride && old.value != v.value && old.value != "" {
 		s.warnf("%s overrides %s", v, old)
 	}
 	s.values[n] = v
@@ -100,14 +108,11 @@ func (s *settings) use(v setting) setting {
 const maxWarnings = 50
 
 func (s *settings) warnf(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); len(s.warnings) < maxWarnings && !slices.Contains(s.warnings, warning) {
-		s.warnings = append(s.warnings, warning)
+	if len(s.warnings) == maxWarnings {
+		return
 	}
-}
-
-func (s *settings) warnUnused(p protocol, feature string, names ...name) {
-	if i := slices.IndexFunc(names, s.has); i >= 0 {
-		s.warnf("%s is ignored: security.protocol is %s, which has no %s", s.values[names[i]], p, feature)
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
 	}
 }
 
@@ -118,15 +123,23 @@ func (s *settings) readOverrides(properties []string) error {
 		if key = strings.TrimSpace(key); !found || key == "" {
 			return fmt.Errorf("-X number %d is not key=value: write it as in -X security.protocol=SSL", i+1)
 		}
-		spec, known := keys[key]
-		if !known {
-			s.warnf("-X number %d is ignored: Keepup does not read that key", i+1)
+		words := wordsOf(key)
+		plainKey, prefix := findKey(words)
+		if plainKey == "" || !s.isKafkaClient(scopeOf(prefix, 0)) {
+			unread := setting{value: value, place: fmt.Sprint("-X number ", i+1)}
+			if plainKey != "" {
+				words = words[len(prefix):] // so that the error says which plain key to write
+			}
+			if !s.noteUnread(unread, words, 0) {
+				s.warnf("%s is ignored: Keepup does not read that key", unread.place)
+			}
 			continue
 		}
+		spec := keys[plainKey]
 		if spec.form != secret {
 			value = strings.TrimSpace(value)
 		}
-		s.put(spec.name, setting{key: key, value: value, form: spec.form, layer: fromOverride, place: "-X"})
+		s.put(spec.name, setting{key: plainKey, value: value, form: spec.form, layer: fromOverride, place: "-X"})
 	}
 	return nil
 }
