@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -33,6 +34,8 @@ type ApacheOptions struct {
 	Heap       string   // default 512m
 	Optimized  bool     // uses Java's full compiler, for benchmarks, at the price of a slower start
 	Properties []string // extra lines for server.properties
+	// TieredVersion runs that release of Kafka in place of KafkaVersion, with a slow remote tier.
+	TieredVersion string
 }
 
 // Apache is a running Apache Kafka cluster.
@@ -136,11 +139,23 @@ func (a *Apache) format(ctx context.Context, n *node) error {
 	if first := a.nodes[0]; n != first {
 		return n.copyFormat(first)
 	}
-	cmd, err := Java(ctx, quickStart, "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", n.configPath())
+	cmd, err := a.java(ctx, quickStart, "kafka.tools.StorageTool", "format", "-t", clusterID, "-c", n.configPath())
 	if err != nil {
 		return err
 	}
 	return run(cmd)
+}
+
+// java returns a command on the jars of the cluster's release.
+func (a *Apache) java(ctx context.Context, args ...string) (*exec.Cmd, error) {
+	if a.options.TieredVersion == "" {
+		return Java(ctx, args...)
+	}
+	classpath, err := tieredClasspath(ctx, a.options.TieredVersion)
+	if err != nil {
+		return nil, err
+	}
+	return javaOn(ctx, classpath, args...), nil
 }
 
 // copyFormat saves a run of Java for each further node. A directory with no id is given one at the start.
@@ -160,7 +175,7 @@ func (a *Apache) launch(ctx context.Context, n *node) error {
 	if !a.options.Optimized {
 		args = append(args, quickStart)
 	}
-	cmd, err := Java(context.WithoutCancel(ctx), append(args, "kafka.Kafka", n.configPath())...)
+	cmd, err := a.java(context.WithoutCancel(ctx), append(args, "kafka.Kafka", n.configPath())...)
 	if err != nil {
 		return err
 	}

@@ -69,6 +69,9 @@ func (a *Apache) serverProperties(n *node) string {
 	if a.options.Secure {
 		lines = append(lines, a.securityProperties()...)
 	}
+	if a.options.TieredVersion != "" {
+		lines = append(lines, tieredProperties(n)...)
+	}
 	return strings.Join(append(lines, a.options.Properties...), "\n") + "\n"
 }
 

@@ -27,7 +27,7 @@ func SpringClasspath(ctx context.Context) (string, error) {
 	return Classpath(ctx, "org.springframework.kafka:spring-kafka:4.2.0")
 }
 
-// Classpath has Maven resolve group:artifact:version coordinates, with a
+// Classpath has Maven resolve group:artifact:version[:classifier] coordinates, with a
 // logger, into the user's cache, once.
 func Classpath(ctx context.Context, artifacts ...string) (string, error) {
 	artifacts = append([]string{"org.slf4j:slf4j-api:2.0.20", "org.slf4j:slf4j-simple:2.0.20"}, artifacts...)
@@ -51,8 +51,11 @@ func pomFor(artifacts []string) string {
 		"<artifactId>testbed</artifactId><version>0</version><packaging>pom</packaging><dependencies>")
 	for _, artifact := range artifacts {
 		part := strings.Split(artifact, ":")
-		fmt.Fprintf(&pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>",
-			part[0], part[1], part[2])
+		fmt.Fprintf(&pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version>", part[0], part[1], part[2])
+		if len(part) > 3 {
+			fmt.Fprintf(&pom, "<classifier>%s</classifier>", part[3])
+		}
+		pom.WriteString("</dependency>")
 	}
 	return pom.String() + "</dependencies></project>"
 }

@@ -85,8 +85,12 @@ func Java(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	return javaOn(ctx, classpath, args...), nil
+}
+
+func javaOn(ctx context.Context, classpath string, args ...string) *exec.Cmd {
 	flags := []string{"-cp", classpath, "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"}
-	return exec.CommandContext(ctx, "java", append(flags, args...)...), nil
+	return exec.CommandContext(ctx, "java", append(flags, args...)...)
 }
 
 // Python returns a command that runs a script with confluent-kafka, which is librdkafka.
