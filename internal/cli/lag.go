@@ -23,6 +23,7 @@ type lagCommand struct {
 	topics               []string
 	limit, max, interval time.Duration
 	all, watch, noRead   bool
+	ignoreUnread         ignoreUnread
 
 	collector *collect.Collector
 	progress  progress
@@ -54,6 +55,7 @@ something is unknown, and 0 only when everything is known to be within it.`,
 	flags.BoolVarP(&c.all, "all", "a", false, "list healthy partitions too")
 	flags.BoolVarP(&c.watch, "watch", "w", false, "measure again and again; with --json, print one line each time")
 	flags.BoolVar(&c.noRead, "no-read", false, "never read a record; estimate by a search by time")
+	c.ignoreUnread.flag(flags)
 	durationFlag(flags, &c.interval, "interval", 5*time.Second, "time between measurements under --watch")
 	durationFlag(flags, &c.limit, "limit", defaultLimit, "the lag that a group may have")
 	durationFlag(flags, &c.max, "max", 0, "like --limit, and sets the exit code")
@@ -69,7 +71,7 @@ func (c *lagCommand) run(ctx context.Context, groups []string) error {
 	defer client.Close()
 	c.collector = collect.New(client, collect.Options{
 		Groups: lag.Select(groups...), Topics: lag.Select(c.topics...),
-		NoRead: c.noRead, Timeout: c.timeout, Progress: c.progress.update,
+		NoRead: c.noRead, Timeout: c.timeout, Progress: c.progress.update, IgnoreUnread: c.ignoreUnread.of,
 	})
 	if c.watch {
 		return c.keepWatching(ctx)

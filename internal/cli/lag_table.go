@@ -116,7 +116,7 @@ func (t *lagTable) worthListing(g *lag.Group) []*lag.Partition {
 	var listed []*lag.Partition
 	for i := range g.Partitions {
 		p := &g.Partitions[i]
-		if t.all || p.Status(t.limit) != lag.StatusOK || p.Abandoned || lost(p) > 0 || p.BadTimestamp {
+		if t.all || p.Status(t.limit) != lag.StatusOK || p.Abandoned && !p.Ignored || lost(p) > 0 || p.BadTimestamp {
 			listed = append(listed, p)
 		}
 	}
@@ -143,7 +143,17 @@ func (t *lagTable) addPartition(p *lag.Partition) {
 	if p.Precision == lag.Estimated {
 		seconds = "~" + seconds
 	}
-	if p.Abandoned {
+	if !p.ReaderLeft.IsZero() {
+		notes = append(notes, "the last member that read this topic has left; if that is intended, give --ignore-unread "+p.Topic)
+	}
+	if p.NeverRead && status != lag.StatusOK {
+		notes = append(notes, "the group has no members and commits only in other partitions; if that is intended, name these with --ignore-unread")
+	}
+	if p.Ignored {
+		label = "ignored"
+		style = show.Dim
+		notes = []string{"ignored: nobody reads the partition, and --ignore-unread leaves it out of the group's lag"}
+	} else if p.Abandoned {
 		label, style = "abandoned", show.Dim
 		notes = append(notes, "abandoned: the group no longer subscribes to the topic, so this is left out of its lag")
 	}

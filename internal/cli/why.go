@@ -25,6 +25,7 @@ type whyCommand struct {
 	watchFor, limit    time.Duration
 	noRead, redactKeys bool
 	deadLetterTopics   []string
+	ignoreUnread       ignoreUnread
 }
 
 // diagnosis is what keepup why prints, whether it watched or asked a server.
@@ -60,6 +61,7 @@ and 2 when that is unknown.`,
 	flags.BoolVar(&c.redactKeys, "redact-keys", false, "show no record key, nor error text, which may quote one")
 	flags.StringSliceVar(&c.deadLetterTopics, "dead-letter-topic", nil, "the group's dead-letter `topic`, if its name is not a usual one")
 	flags.StringVar(&c.cluster, "cluster", "", "with --server, the cluster's `name`, if several have this group")
+	c.ignoreUnread.flag(flags)
 	c.server.flags(flags)
 	return cmd
 }
@@ -86,7 +88,7 @@ func (c *whyCommand) run(cmd *cobra.Command) error {
 
 // answer watches when any flag is about watching, whatever KEEPUP_SERVER says.
 func (c *whyCommand) answer(cmd *cobra.Command) (*diagnosis, error) {
-	watchFlags := []string{"brokers", "command-config", "property", "for", "limit", "no-read", "redact-keys", "dead-letter-topic"}
+	watchFlags := []string{"brokers", "command-config", "property", "for", "limit", "no-read", "redact-keys", "dead-letter-topic", "ignore-unread"}
 	if i := slices.IndexFunc(watchFlags, cmd.Flags().Changed); i >= 0 {
 		if c.server.url != "" {
 			return nil, usageError(cmd, fmt.Errorf("--%s does not go with --server, which answers from its own config: drop one", watchFlags[i]))
@@ -116,6 +118,7 @@ func (c *whyCommand) watch(ctx context.Context) (*diagnosis, error) {
 	collector := collect.New(client, collect.Options{
 		Groups: lag.Only(c.group), NoRead: c.noRead, Timeout: c.timeout, Detailed: true, RedactKeys: c.redactKeys,
 		DeadLetterTopics: func(string) []string { return c.deadLetterTopics },
+		IgnoreUnread:     c.ignoreUnread.of,
 	})
 	d := &diagnosis{Events: []diagnose.Event{}}
 	window, _, err := c.watchGroup(ctx, groupWatch{collector, c.group, c.watchFor, whySweeps, d.record})

@@ -95,8 +95,12 @@ func (g *group) whyIncomplete() string {
 }
 
 func (s *sweep) assemblePartition(g *group, tp topicPartition, readBy time.Time) lag.Partition {
-	p := lag.Partition{Topic: tp.topic, Partition: tp.partition, Owner: g.owners[tp], Abandoned: g.abandons(tp.topic)}
+	p := lag.Partition{Topic: tp.topic, Partition: tp.partition, Owner: g.owners[tp], Abandoned: g.leavesOut(tp), Ignored: g.ignores(tp)}
 	l, c := s.logs[tp], g.commitOf(tp)
+	if !p.Abandoned {
+		p.ReaderLeft = g.readership.ReaderLeft(tp.topic)
+		p.NeverRead = c.err == nil && c.position.Commit < 0 && g.assignsItself(tp.topic)
+	}
 	if c.err != nil || l.bounds == nil {
 		if c.err == nil && c.position.Commit >= 0 {
 			p.Committed = new(c.position.Commit)

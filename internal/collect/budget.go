@@ -18,45 +18,66 @@ const (
 
 var errOverBudget = errors.New("this sweep's budget for reading records is spent")
 
-// worthReading returns the waits that should be read, in the order that the budget goes to them.
-func (s *sweep) worthReading(waits []wait) []*wait {
-	var needed, spotChecks []*wait
-	for i := range waits {
-		switch w := &waits[i]; {
-		case w.log.unread != nil:
-		case w.need != fresh:
-			needed = append(needed, w)
-		case s.time.Sub(w.log.memory.checkedAt) >= spotCheckEvery:
-			spotChecks = append(spotChecks, w)
-		}
-	}
+// worthReading returns the local waits that need a read, in the order that the budget goes to them.
+func worthReading(waits []*wait) []*wait {
+	needed := filter(waits, func(w *wait) bool { return w.log.unread == nil && w.need != fresh && !w.remote() })
 	slices.SortFunc(needed, func(a, b *wait) int {
 		// Of those older than the timeline, only the backlog hints which is latest.
 		return cmp.Or(cmp.Compare(a.need, b.need), a.since.Compare(b.since), cmp.Compare(b.log.bounds.End-b.at, a.log.bounds.End-a.at))
 	})
-	slices.SortFunc(spotChecks, func(a, b *wait) int { return a.log.memory.checkedAt.Compare(b.log.memory.checkedAt) })
-	return append(needed, spotChecks[:min(len(spotChecks), spotChecksPerSweep)]...)
+	// Groups take turns. One late partition is enough to page, so a group with thousands must not keep another from its first.
+	turns := map[string]int{}
+	for _, w := range needed {
+		w.turn = turns[w.reader.group]
+		turns[w.reader.group]++
+	}
+	slices.SortStableFunc(needed, func(a, b *wait) int { return cmp.Or(cmp.Compare(a.need, b.need), cmp.Compare(a.turn, b.turn)) })
+	return needed
 }
 
-func (s *sweep) spendBudget(ctx context.Context, waits []*wait) {
-	began := time.Now()
-	for wave := 0; wave < readWaves && len(waits) > 0 && time.Since(began) < s.options.Timeout; wave++ {
-		room, count := s.options.ReadBudget-int(s.bytesRead.Load()), 0
+// spotChecks picks the fresh waits whose logs have gone longest without a read.
+func (s *sweep) spotChecks(waits []*wait) []*wait {
+	due := filter(waits, func(w *wait) bool {
+		return w.log.unread == nil && w.need == fresh && !w.remote() && s.time.Sub(w.log.memory.checkedAt) >= spotCheckEvery
+	})
+	slices.SortFunc(due, func(a, b *wait) int { return a.log.memory.checkedAt.Compare(b.log.memory.checkedAt) })
+	return due[:min(len(due), spotChecksPerSweep)]
+}
+
+func (s *sweep) spendBudget(ctx context.Context, waits []*wait, allowed time.Duration) {
+	deadline := time.Now().Add(allowed)
+	for wave := 0; wave < readWaves && len(waits) > 0 && time.Now().Before(deadline); wave++ {
+		// The sweep's very first wait is read whatever its size, or a batch larger than the budget never would be.
+		var foremost *partitionLog
+		if wave == 0 && s.bytesRead.Load() == 0 {
+			foremost = waits[0].log
+		}
+		room := s.options.ReadBudget - int(s.bytesRead.Load())
+		count := 0
 		for ; count < len(waits); count++ {
-			// The very first is read whatever its size, or a batch larger than the budget never would be.
-			if room -= waits[count].log.readSize(); room < 0 && wave+count > 0 {
+			room -= waits[count].log.readSize()
+			if room < 0 && (count > 0 || foremost == nil) {
 				break
 			}
 		}
-		s.readWaits(ctx, waits[:count], wave == 0)
+		s.readWaits(ctx, waits[:count], deadline, func(l *partitionLog) bool { return l == foremost })
 		waits = filter(waits[count:], func(w *wait) bool { return w.log.err == nil && w.log.unread == nil })
 	}
 }
 
-func (s *sweep) readWaits(ctx context.Context, waits []*wait, firstWave bool) {
-	wanted := map[*partitionLog][]int64{}
+// readRemote reads from the remote tier only what nothing else can answer, as real consumers share its few threads.
+// Time bounds these reads, and the budget does not, so that neither tier can starve the other.
+func (s *sweep) readRemote(ctx context.Context, waits []*wait, allowed time.Duration) {
+	needed := filter(waits, func(w *wait) bool {
+		return w.remote() && (w.need == unchecked || w.need != recheck && !w.timed)
+	})
+	s.readWaits(ctx, needed, time.Now().Add(allowed), func(*partitionLog) bool { return true })
+}
+
+// readWaits reads on all brokers at once. The logs that pastBudget picks are read on when the budget is spent.
+func (s *sweep) readWaits(ctx context.Context, waits []*wait, deadline time.Time, pastBudget func(*partitionLog) bool) {
+	wanted := offsetsByLog(waits)
 	for _, w := range waits {
-		wanted[w.log] = append(wanted[w.log], w.from)
 		if !w.since.IsZero() {
 			w.log.memory.checkedAt = s.time
 		}
@@ -64,11 +85,10 @@ func (s *sweep) readWaits(ctx context.Context, waits []*wait, firstWave bool) {
 	eachBroker(logsOf(waits), leaderOf, func(broker int32, logs []*partitionLog) {
 		cursors := make([]*cursor, len(logs))
 		for i, l := range logs {
-			slices.Sort(wanted[l])
 			cursors[i] = newCursor(l, wanted[l], len(logs))
-			cursors[i].foremost = firstWave && l == waits[0].log
+			cursors[i].foremost = pastBudget(l)
 		}
-		s.readRecords(ctx, broker, cursors, func(int) {})
+		s.readRecords(ctx, broker, cursors, deadline)
 		for _, l := range logs {
 			s.noteDenial(l.topic, l.unread)
 		}

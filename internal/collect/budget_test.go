@@ -88,6 +88,7 @@ func TestStuckPartitionsBecomeExactLatestFirstAndThenCostNothing(t *testing.T) {
 		kafka.Produce(records(topic, partition, 5, stamps[partition])...)
 		probe.sweep().partition(group, topic, partition).isWithinItsErrorOf(stamps[partition], "when it arrived")
 	}
+	probe.sweep() // This one asks whether the last partition is tiered.
 	probe.sent()
 	probe.sweep().partition(group, topic, 1).isWithinItsErrorOf(stamps[1], "turned off")
 	if sent := probe.sent(); sent[kmsg.Fetch] > 0 || sent[kmsg.ListOffsets] > 3*len(kafka.Brokers) {

@@ -36,6 +36,13 @@ type Options struct {
 	// ReadBudget is how many bytes a sweep may fetch to time waiting records. The arrival
 	// timeline answers for the rest, and for whatever has only just arrived. Zero reads every one.
 	ReadBudget int
+	// Urgent, if set, picks the groups with no members that can alert. The budget goes first
+	// to them, to groups that have members and to those that are named.
+	Urgent func(group string) bool
+	// Named lists groups that are expected to exist. They are asked for their commits even if no broker lists them.
+	Named []string
+	// IgnoreUnread, if set, gives the topics and partitions that a group is meant not to read.
+	IgnoreUnread func(group string) lag.PartitionSet
 
 	// Detailed adds what a diagnosis needs: lag.GroupDetail and lag.PartitionDetail.
 	Detailed bool
@@ -64,6 +71,9 @@ type Collector struct {
 	scanners chan *records.Scanner // holding one is the permit to fetch
 	groups   map[string]*group     // from the sweep before
 	memories map[logID]*logMemory
+	hasSwept bool
+	// topicSizes has each topic's count of partitions at the sweep before.
+	topicSizes map[topicID]int
 
 	retentions map[topicID]*retention
 	deadTopics map[string]*deadTopic
@@ -118,17 +128,20 @@ func (c *Collector) decompressor() kgo.Decompressor {
 // sweep is the state of one pass over the cluster.
 type sweep struct {
 	*Collector
-	stalled   sync.Map     // broker id -> error; a broker that timed out is not waited for again
-	bytesRead atomic.Int64 // to time waiting records
+	stalled      sync.Map     // broker id -> error; a broker that timed out is not waited for again
+	bytesRead    atomic.Int64 // to time waiting records
+	brokerStates sync.Map     // broker id -> *brokerState
+	finished     atomic.Int64 // logs, for Options.Progress
 
-	time    time.Time
-	errors  []lag.Error
-	brokers []int32           // those that listed their groups
-	others  []string          // the listed groups that are not selected
-	current map[string]*group // this sweep's groups, once dead letters are counted
-	topics  map[string]*topic
-	logs    map[topicPartition]*partitionLog
-	sorted  []*partitionLog // the same logs, by topic and partition
+	time      time.Time
+	errors    []lag.Error
+	brokers   []int32           // those that listed their groups
+	addresses map[int32]string  // of each broker that leads a partition
+	others    []string          // the listed groups that are not selected
+	current   map[string]*group // this sweep's groups, once dead letters are counted
+	topics    map[string]*topic
+	logs      map[topicPartition]*partitionLog
+	sorted    []*partitionLog // the same logs, by topic and partition
 }
 
 type topicPartition struct {
@@ -137,7 +150,13 @@ type topicPartition struct {
 }
 
 func (c *Collector) newSweep() *sweep {
-	return &sweep{Collector: c, errors: []lag.Error{}, topics: map[string]*topic{}, logs: map[topicPartition]*partitionLog{}}
+	return &sweep{
+		Collector: c,
+		errors:    []lag.Error{},
+		addresses: map[int32]string{},
+		topics:    map[string]*topic{},
+		logs:      map[topicPartition]*partitionLog{},
+	}
 }
 
 // Sweep measures every selected group. It fails only when no broker answers
@@ -153,6 +172,7 @@ func (s *sweep) run(ctx context.Context) (*lag.Snapshot, error) {
 	}
 	s.loadTopics(ctx, s.topicsOf(groups))
 	for _, g := range groups {
+		s.forgetRetiredTopics(g)
 		s.choosePartitions(g)
 	}
 	s.measureLogs(ctx)

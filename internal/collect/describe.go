@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -104,6 +105,7 @@ func (s *sweep) describeClassic(ctx context.Context, broker int32, names []strin
 				shown = false
 			}
 			g.subscription.add(metadata.Topics...)
+			g.memberSubscriptions = append(g.memberSubscriptions, memberSubscription{topics: metadata.Topics})
 			var assignment kmsg.ConsumerMemberAssignment
 			if assignment.ReadFrom(m.MemberAssignment) == nil {
 				for _, t := range assignment.Topics {
@@ -114,6 +116,7 @@ func (s *sweep) describeClassic(ctx context.Context, broker int32, names []strin
 		// A rebalance hides the subscription. Without the last one, an abandoned topic would flare up as lag.
 		if !shown {
 			g.subscription = nil
+			g.memberSubscriptions = nil
 			if before := s.groups[g.name]; before != nil && d.State != "Stable" {
 				g.subscription = before.subscription
 			}
@@ -145,6 +148,8 @@ func (s *sweep) describeStreams(ctx context.Context, broker int32, names []strin
 		}
 		if len(inputs) == 0 {
 			g.subscription = nil
+		} else {
+			g.memberSubscriptions = []memberSubscription{{topics: slices.Collect(maps.Keys(g.subscription.topics))}}
 		}
 		for _, m := range d.Members {
 			owner := g.addMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
@@ -171,6 +176,7 @@ func (s *sweep) describeShare(ctx context.Context, broker int32, names []string,
 			for _, m := range d.Members {
 				g.addMember(m.MemberID, nil, m.ClientID, m.ClientHost)
 				g.subscription.add(m.SubscribedTopicNames...)
+				g.memberSubscriptions = append(g.memberSubscriptions, memberSubscription{topics: m.SubscribedTopicNames})
 			}
 		}
 	}

@@ -27,11 +27,15 @@ func (s *sweep) describeConsumer(ctx context.Context, broker int32, names []stri
 		}
 		for _, m := range d.Members {
 			g.subscription.add(m.SubscribedTopics...)
+			member := memberSubscription{topics: m.SubscribedTopics}
 			if expression := *cmp.Or(m.SubscribedTopicRegex, new("")); expression != "" {
 				// The broker's dialect is RE2 too. Should one differ, no topic counts as abandoned.
 				pattern, _ := regexp.Compile("^(?:" + expression + ")$")
-				g.subscription.patterns = append(g.subscription.patterns, cmp.Or(pattern, anyTopic))
+				pattern = cmp.Or(pattern, anyTopic)
+				g.subscription.patterns = append(g.subscription.patterns, pattern)
+				member.pattern = pattern.MatchString
 			}
+			g.memberSubscriptions = append(g.memberSubscriptions, member)
 			for _, t := range m.TargetAssignment.TopicPartitions {
 				g.subscription.add(t.Topic)
 			}

@@ -65,7 +65,7 @@ func (s *sweep) addDetails(out *lag.Group, g *group) {
 	for i, tp := range g.partitions {
 		l := s.logs[tp]
 		details[i] = lag.PartitionDetail{
-			TopicID: s.topics[tp.topic].idText, Offline: errors.Is(l.err, errNoLeader),
+			TopicID: s.topics[tp.topic].idText, TopicSize: len(s.topics[tp.topic].partitions), Offline: errors.Is(l.err, errNoLeader),
 			Note: s.noteDetail(g.commits[tp].position.Note), Transaction: l.transaction(), Keys: l.memory.keys,
 		}
 		if r := s.retentions[topicID{l.topic, l.topicID}]; r != nil {

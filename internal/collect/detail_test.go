@@ -255,7 +255,7 @@ func TestDeniedDetailsCostOnlyThemselves(t *testing.T) {
 	described.expectDeadLetters(group, lag.DeadLetters{Topic: topic + "-dlt", Unattributed: 5})
 	if hot, held := described.partition(group, topic, 0), described.partition(group, topic, 1); len(described.Errors) > 0 ||
 		described.Status(time.Nanosecond) != lag.StatusBehind || !described.group(group).Complete || !strings.Contains(hot.Reason, "lack of Read") ||
-		*hot.Detail != (lag.PartitionDetail{TopicID: hot.Detail.TopicID}) || held.Detail.Transaction != nil || !held.OpenTransaction {
+		*hot.Detail != (lag.PartitionDetail{TopicID: hot.Detail.TopicID, TopicSize: 3}) || held.Detail.Transaction != nil || !held.OpenTransaction {
 		t.Errorf("with Describe: got %s", described.encoded())
 	}
 	read.expectDeadLetters(group)

@@ -12,7 +12,10 @@ func (c *Collector) Age(by time.Duration) {
 		}
 	}
 	for _, m := range c.memories {
-		back(&m.usedAt, &m.checkedAt, &m.unreadableUntil, &m.keysDue)
+		back(&m.usedAt, &m.checkedAt, &m.unreadableUntil, &m.keysDue, &m.tierCheckedAt)
+		for i := range m.pace {
+			back(&m.pace[i].slowUntil, &m.pace[i].servedAt)
+		}
 		for from, r := range m.readings {
 			back(&r.readAt)
 			m.readings[from] = r
@@ -35,7 +38,7 @@ func (c *Collector) Age(by time.Duration) {
 
 // Remembered counts the entries that the collector keeps between sweeps.
 func (c *Collector) Remembered() int {
-	count := len(c.groups) + len(c.memories) + len(c.retentions) + len(c.deadTopics)
+	count := len(c.groups) + len(c.memories) + len(c.retentions) + len(c.deadTopics) + len(c.topicSizes)
 	for _, m := range c.memories {
 		count += len(m.readings) + len(m.searches) + len(m.uncommitted) + len(m.waiting)
 	}

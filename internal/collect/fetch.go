@@ -3,6 +3,7 @@ package collect
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -26,11 +27,19 @@ type fetchSpec struct {
 	maxBytes int
 }
 
-// fetch reads from logs that are sorted by topic, with no session and no wait.
+// fetch reads from logs that are sorted by topic, with no session.
 // It returns their answers in the same order, nil where the broker gave none.
 func (s *sweep) fetch(ctx context.Context, broker int32, isolation int8, specs []fetchSpec) ([]*kmsg.FetchResponseTopicPartition, error) {
+	return s.fetchWithin(ctx, broker, isolation, specs, fetchTimeout(s.options.Timeout))
+}
+
+func (s *sweep) fetchWithin(ctx context.Context, broker int32, isolation int8, specs []fetchSpec, timeout time.Duration) ([]*kmsg.FetchResponseTopicPartition, error) {
 	request := kmsg.NewPtrFetchRequest()
-	request.MaxBytes, request.IsolationLevel = fetchBudget, isolation
+	request.MaxBytes = fetchBudget
+	request.IsolationLevel = isolation
+	// With no least size, what is local comes at once. Kafka 3.6 and 3.7 cancel a remote read when the wait is over.
+	request.MinBytes = 0
+	request.MaxWaitMillis = int32(timeout.Milliseconds())
 	names, places := map[[16]byte]string{}, make(map[topicPartition]int, len(specs))
 	for i, spec := range specs {
 		l := spec.log
@@ -48,7 +57,7 @@ func (s *sweep) fetch(ctx context.Context, broker int32, isolation int8, specs [
 	if _, someLackID := names[[16]byte{}]; someLackID {
 		versioned = logs.FetchByName{FetchRequest: request}
 	}
-	response, err := ask[*kmsg.FetchResponse](ctx, s, broker, versioned)
+	response, err := askWithin[*kmsg.FetchResponse](ctx, s, broker, versioned, timeout)
 	if err != nil {
 		return nil, err
 	}

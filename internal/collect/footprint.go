@@ -22,6 +22,7 @@ func (c *Collector) Expect(groups map[string]lag.Footprint) {
 			g.footprint = lag.Footprint{
 				Topics:           union(g.footprint.Topics, footprint.Topics),
 				DeadLetterTopics: union(g.footprint.DeadLetterTopics, footprint.DeadLetterTopics),
+				Readership:       footprint.Readership,
 			}
 			put(&c.groups, name, g)
 		}
@@ -100,7 +101,7 @@ func (s *sweep) footprintOf(g *group) lag.Footprint {
 	if g.commitsErr != nil {
 		g.unseen = before.Topics
 	}
-	now := lag.Footprint{Topics: filter(union(g.topicsRead(), g.unseen), s.options.Topics.Matches)}
+	now := lag.Footprint{Topics: filter(union(g.topicsRead(), g.unseen), s.options.Topics.Matches), Readership: g.readership}
 	for _, t := range g.deadTopics {
 		now.DeadLetterTopics = append(now.DeadLetterTopics, t.name)
 	}

@@ -29,6 +29,11 @@ type group struct {
 	subscription *subscription // nil with no members, or when they do not show it
 	describeErr  error
 
+	// memberSubscriptions is empty when the members do not show them.
+	memberSubscriptions []memberSubscription
+	readership          lag.Readership
+	ignoreUnread        lag.PartitionSet
+
 	commits    map[topicPartition]commit
 	commitsErr error
 
@@ -56,10 +61,15 @@ func (s *subscription) add(topics ...string) {
 	}
 }
 
-// abandons reports whether the group is known to have stopped reading a topic.
+// subscribes reports whether a member asks for a topic. The group's subscription must be known.
+func (g *group) subscribes(topic string) bool {
+	return g.subscription.topics[topic] ||
+		slices.ContainsFunc(g.subscription.patterns, func(p *regexp.Regexp) bool { return p.MatchString(topic) })
+}
+
+// abandons reports whether the group is taken to have moved away from a topic.
 func (g *group) abandons(topic string) bool {
-	return g.subscription != nil && !g.subscription.topics[topic] &&
-		!slices.ContainsFunc(g.subscription.patterns, func(p *regexp.Regexp) bool { return p.MatchString(topic) })
+	return g.subscription != nil && !g.subscribes(topic) && !g.lostReader(topic)
 }
 
 // consumes is false for the likes of Connect workers, which use a group only to share out work.
@@ -94,10 +104,13 @@ func (s *sweep) loadGroups(ctx context.Context) ([]*group, error) {
 		}
 		pending = s.relocate(ctx, pending, s.list(ctx, cluster), loaded)
 	}
+	s.accountForUnlisted(ctx, cluster, listing, loaded)
+	for _, g := range loaded {
+		s.followReaders(g)
+	}
 	eachBroker(filter(slices.Collect(maps.Values(loaded)), s.lostTopic), coordinatorOf, func(broker int32, groups []*group) {
 		s.accountForLostTopics(ctx, broker, groups)
 	})
-	s.accountForUnlisted(ctx, cluster, listing, loaded)
 	return slices.SortedFunc(maps.Values(loaded), func(a, b *group) int { return cmp.Compare(a.name, b.name) }), nil
 }
 

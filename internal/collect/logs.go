@@ -6,7 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -26,12 +26,15 @@ type partitionLog struct {
 	readings map[int64]*lag.Reading // by the offset looked from
 	unread   error                  // why the records could not be fetched
 	err      error                  // why something is still missing
+	counted  bool                   // towards Options.Progress
 }
 
 // reader is one group's place in a log.
 type reader struct {
 	group    string
 	position lag.Position
+	// urgent is set for a group that can alert. Its records are timed before those of groups that nobody runs.
+	urgent bool
 }
 
 func (a topicPartition) compare(b topicPartition) int {
@@ -68,23 +71,21 @@ func (l *partitionLog) worthRepeating() bool {
 func (s *sweep) measureLogs(ctx context.Context) {
 	s.sorted = slices.SortedFunc(maps.Values(s.logs), compareLogs)
 	pending := s.sorted
+	if s.options.Progress != nil {
+		s.options.Progress(0, len(s.logs))
+	}
 	for attempt := 1; ; attempt++ {
 		for _, l := range pending {
 			s.locate(l)
 		}
 		led := filter(pending, func(l *partitionLog) bool { return l.err == nil })
-		progress := s.trackProgress(len(s.logs) - len(led))
 		if s.options.ReadBudget > 0 {
 			s.measureOnBudget(ctx, led)
-			progress(len(led))
 		} else {
-			eachBroker(led, leaderOf, func(broker int32, logs []*partitionLog) {
-				s.loadBounds(ctx, broker, logs)
-				if !s.options.NoRead {
-					s.readAll(ctx, broker, logs, progress)
-				}
-				s.searchByTime(ctx, broker, logs, progress)
-			})
+			eachBroker(led, leaderOf, func(broker int32, logs []*partitionLog) { s.measureAll(ctx, broker, logs) })
+		}
+		for _, l := range pending {
+			s.countFinished(l)
 		}
 
 		pending = filter(pending, (*partitionLog).worthRepeating)
@@ -99,22 +100,51 @@ func (s *sweep) measureLogs(ctx context.Context) {
 	}
 }
 
-// trackProgress returns a func to call with each number of logs finished.
-func (s *sweep) trackProgress(finished int) func(more int) {
-	if s.options.Progress == nil {
-		return func(int) {}
+// measureAll times every waiting record of one broker's logs: by reading it, or else by a search.
+func (s *sweep) measureAll(ctx context.Context, broker int32, logs []*partitionLog) {
+	s.loadBounds(ctx, broker, logs)
+	var waiting []*partitionLog
+	for _, l := range logs {
+		if !s.options.NoRead {
+			l.answerFromMemory(s.time)
+		}
+		if len(l.unanswered()) > 0 {
+			waiting = append(waiting, l)
+		} else {
+			s.countFinished(l)
+		}
 	}
-	var done atomic.Int64
-	advance := func(more int) { s.options.Progress(int(done.Add(int64(more))), len(s.logs)) }
-	advance(finished)
-	return advance
+	s.loadLocalStarts(ctx, broker, waiting)
+	if !s.options.NoRead {
+		s.readAll(ctx, broker, waiting)
+	}
+	toSearch := map[*partitionLog][]int64{}
+	for _, l := range waiting {
+		for _, offset := range l.unanswered() {
+			if l.unread == nil && !s.options.NoRead {
+				l.unread = errNoTime
+			}
+			if !s.leaveForLater(l, offset) {
+				toSearch[l] = append(toSearch[l], offset)
+			}
+		}
+	}
+	s.searchByTime(ctx, broker, toSearch, time.Time{})
+}
+
+// countFinished reports a log to Options.Progress, once.
+func (s *sweep) countFinished(l *partitionLog) {
+	if s.options.Progress != nil && !l.counted {
+		l.counted = true
+		s.options.Progress(int(s.finished.Add(1)), len(s.logs))
+	}
 }
 
 // locate starts a log afresh from the latest metadata.
 func (s *sweep) locate(l *partitionLog) {
 	t := s.topics[l.topic]
 	p, exists := t.partitions[l.partition]
-	*l = partitionLog{topicPartition: l.topicPartition, readers: l.readers, topicID: t.id, leader: p.leader, epoch: p.epoch}
+	*l = partitionLog{topicPartition: l.topicPartition, readers: l.readers, counted: l.counted, topicID: t.id, leader: p.leader, epoch: p.epoch}
 	l.memory = s.recall(l)
 	switch {
 	case t.err != nil:

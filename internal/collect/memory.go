@@ -33,13 +33,20 @@ type logMemory struct {
 	waiting   []int64     // the offsets that groups stood at then, in order
 	timeline  lag.Timeline
 	batchSize int
+	// justAdded holds from when a partition is seen to be added to its topic until its bounds are first known.
+	justAdded bool
 	checkedAt time.Time // when a record was last picked to be read
+
+	// localStart is where the log begins on the broker's disk. What lies before it is in the remote tier.
+	localStart    int64
+	tierCheckedAt time.Time
+	pace          [methods]paceMemory
 
 	unreadable      error
 	unreadableUntil time.Time
 
 	readings    map[int64]rememberedReading // by the offset looked from
-	searches    map[int64]int64             // timestamps, likewise
+	searches    map[int64]*lag.Search       // likewise, finished or not
 	uncommitted map[string]watchedFrom      // by group
 
 	recentEnds  []int64 // of the last few sweeps
@@ -67,7 +74,7 @@ func (l *partitionLog) id() logID { return logID{l.topicPartition, l.topicID} }
 func (s *sweep) recall(l *partitionLog) *logMemory {
 	memory := s.memories[l.id()]
 	if memory == nil {
-		memory = &logMemory{}
+		memory = &logMemory{justAdded: s.justAdded(l)}
 		s.memories[l.id()] = memory
 	}
 	memory.usedAt = s.time
@@ -127,6 +134,7 @@ func (l *partitionLog) pastMarkers(from int64) int64 {
 }
 
 // watchUncommitted notes the end for each group that has no commit here, so that later arrivals count against it.
+// In a partition that was just added, every record is such an arrival.
 func (l *partitionLog) watchUncommitted(now time.Time) {
 	for _, r := range l.readers {
 		if r.position.Commit >= 0 || r.position.Share {
@@ -134,11 +142,15 @@ func (l *partitionLog) watchUncommitted(now time.Time) {
 			continue
 		}
 		from := l.bounds.End
+		if l.memory.justAdded {
+			from = l.bounds.Start
+		}
 		if before, ok := l.memory.uncommitted[r.group]; ok {
 			from = min(from, before.offset)
 		}
 		put(&l.memory.uncommitted, r.group, watchedFrom{from, now})
 	}
+	l.memory.justAdded = false
 }
 
 func (m *logMemory) watchesFrom(offset int64) bool {
@@ -172,6 +184,8 @@ func (s *sweep) deniedRead(topic string) bool {
 
 // remember keeps what recent sweeps used and nothing else, so memory follows the cluster's size.
 func (s *sweep) remember(groups []*group) {
+	s.hasSwept = true
+	s.rememberTopicSizes()
 	s.groups = make(map[string]*group, len(groups))
 	for _, g := range groups {
 		if s.whyLeftOut(g) == "" {
@@ -192,6 +206,19 @@ func (s *sweep) remember(groups []*group) {
 	})
 }
 
+func (s *sweep) rememberTopicSizes() {
+	s.topicSizes = make(map[topicID]int, len(s.topics))
+	for name, t := range s.topics {
+		s.topicSizes[topicID{name, t.id}] = len(t.partitions)
+	}
+}
+
+// justAdded reports whether a partition was added to its topic since the sweep before.
+func (s *sweep) justAdded(l *partitionLog) bool {
+	before := s.topicSizes[topicID{l.topic, l.topicID}]
+	return before > 0 && int(l.partition) >= before
+}
+
 func (l *partitionLog) remember(now time.Time) {
 	m := l.memory
 	m.bounds, m.waiting = l.bounds, slices.AppendSeq(m.waiting[:0], maps.Keys(l.readings))
@@ -201,6 +228,9 @@ func (l *partitionLog) remember(now time.Time) {
 		return !used && l.err == nil
 	}
 	maps.DeleteFunc(m.readings, func(from int64, _ rememberedReading) bool { return unused(from) })
-	maps.DeleteFunc(m.searches, func(from, _ int64) bool { return unused(from) })
+	maps.DeleteFunc(m.searches, func(from int64, search *lag.Search) bool {
+		// With no id, a topic that is created again would inherit the answer.
+		return unused(from) || !l.hasID() && search.Finished()
+	})
 	maps.DeleteFunc(m.uncommitted, func(_ string, w watchedFrom) bool { return now.Sub(w.usedAt) > forgetAfter })
 }

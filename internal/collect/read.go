@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -47,6 +49,18 @@ func (c *cursor) isolation() int8 {
 
 func (c *cursor) active() bool { return len(c.wanted) > 0 && c.log.err == nil && c.log.unread == nil }
 
+func (c *cursor) partitionLog() *partitionLog { return c.log }
+
+func (c *cursor) remote() bool { return c.log.isRemote(c.at) }
+
+// fail ends the cursor. A lack of time says nothing against the log, whose other cursors go on.
+func (c *cursor) fail(err error) {
+	c.wanted = nil
+	if !errors.Is(err, errNoTime) {
+		c.log.unread = err
+	}
+}
+
 // newCursor starts on one of the logs that share a broker's fetches.
 func newCursor(l *partitionLog, wanted []int64, logs int) *cursor {
 	// Groups are often close together, and then one wider read serves them all.
@@ -59,61 +73,82 @@ func (l *partitionLog) readSize() int {
 	return min(max(firstCap, withHeadroom(l.memory.batchSize)), fetchBudget)
 }
 
-// readAll finds all the waiting records of one broker's logs.
-func (s *sweep) readAll(ctx context.Context, broker int32, logs []*partitionLog, progress func(int)) {
+// readAll finds all the waiting records of one broker's logs. A log's remote records
+// have a cursor of their own, so that its local ones do not wait behind them.
+func (s *sweep) readAll(ctx context.Context, broker int32, logs []*partitionLog) {
 	var cursors []*cursor
 	for _, l := range logs {
-		l.answerFromMemory(s.time)
-		if wanted := l.unanswered(); len(wanted) > 0 {
-			cursors = append(cursors, newCursor(l, wanted, len(logs)))
+		wanted := l.unanswered()
+		remote := len(filter(wanted, l.isRemote))
+		for _, offsets := range [][]int64{wanted[:remote], wanted[remote:]} {
+			if len(offsets) > 0 {
+				cursors = append(cursors, newCursor(l, offsets, len(logs)))
+			}
 		}
 	}
-	progress(len(logs) - len(cursors))
-	s.readRecords(ctx, broker, cursors, progress)
+	s.readRecords(ctx, broker, cursors, time.Time{})
 }
 
-// readRecords runs the cursors, many partitions to a fetch, until they are done or the budget is spent.
-func (s *sweep) readRecords(ctx context.Context, broker int32, cursors []*cursor, progress func(int)) {
-	for failures := 0; len(cursors) > 0; {
-		if err := s.readRound(ctx, broker, nextRound(cursors)); err == nil {
-			failures = 0
-		} else {
+// readRecords runs the cursors, many partitions to a fetch, until they are done or the budget or the time is spent.
+func (s *sweep) readRecords(ctx context.Context, broker int32, cursors []*cursor, deadline time.Time) {
+	failures := 0
+	reader := pacer[*cursor]{sweep: s, broker: s.stateOf(broker), method: byReading, deadline: deadline}
+	reader.request = func(ctx context.Context, cursors []*cursor, timeout time.Duration) (int, *stallError) {
+		round := nextRound(cursors)
+		bytes, err := s.readRound(ctx, broker, round, timeout)
+		if stall, stalled := errors.AsType[*stallError](err); stalled {
+			return 0, stall
+		}
+		if err != nil {
 			failures++
-			// A response too large to accept is the first partition's doing, so the others get another go.
-			blamed := cursors[:1]
-			if failures >= attempts || !worthRetrying(err) {
-				blamed = cursors
-			}
-			if failures > 1 || !worthRetrying(err) { // the first may be an idle connection that was closed
-				for _, c := range blamed {
-					c.log.unread = err
-				}
+			failAll(toBlame(cursors, err, failures), err)
+			return 0, nil
+		}
+		failures = 0
+		for _, c := range round {
+			if !c.active() && c.log.unread == nil {
+				s.countFinished(c.log)
 			}
 		}
-		progress(len(filter(cursors, func(c *cursor) bool { return !c.active() && c.log.unread == nil })))
-		cursors = filter(cursors, (*cursor).active)
+		return bytes, nil
+	}
+	reader.run(ctx, cursors)
+}
+
+// toBlame returns the cursors to give up on, after so many fetches in a row have failed.
+func toBlame(cursors []*cursor, err error, failures int) []*cursor {
+	switch {
+	case failures >= attempts || !worthRetrying(err):
+		return cursors
+	case failures == 1: // It may have been an idle connection that was closed.
+		return nil
+	default: // A response too large to accept is the first partition's doing, so the others get another go.
+		return cursors[:1]
 	}
 }
 
 func withHeadroom(batchSize int) int { return batchSize + batchSize/4 }
 
-// nextRound takes cursors from the front while their caps fit the budget.
+// nextRound takes cursors from the front while their caps fit the budget, and returns them in the order of their logs.
 func nextRound(cursors []*cursor) []*cursor {
 	room, isolation := fetchBudget, cursors[0].isolation()
-	return filter(cursors, func(c *cursor) bool {
+	round := filter(cursors, func(c *cursor) bool {
 		fits := c.isolation() == isolation && c.maxBytes <= room
 		if fits {
 			room -= c.maxBytes
 		}
 		return fits
 	})
+	slices.SortStableFunc(round, func(a, b *cursor) int { return compareLogs(a.log, b.log) })
+	// A partition that is named twice in one fetch is answered once.
+	return slices.CompactFunc(round, func(a, b *cursor) bool { return a.log == b.log })
 }
 
-func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) error {
+func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor, timeout time.Duration) (bytes int, err error) {
 	round, reserved := s.reserve(round)
 	defer s.bytesRead.Add(-reserved)
 	if len(round) == 0 {
-		return nil
+		return 0, nil
 	}
 	scanner := <-s.scanners
 	defer func() { s.scanners <- scanner }()
@@ -122,9 +157,9 @@ func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) er
 	for i, c := range round {
 		specs[i] = fetchSpec{c.log, c.at, c.maxBytes}
 	}
-	answers, err := s.fetch(ctx, broker, round[0].isolation(), specs)
+	answers, err := s.fetchWithin(ctx, broker, round[0].isolation(), specs, timeout)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	largest := map[string]int{} // batch by topic: a topic's producers tend to batch alike
 	largestOfAll, spent := 0, 0
@@ -155,7 +190,7 @@ func (s *sweep) readRound(ctx context.Context, broker int32, round []*cursor) er
 		spent += len(data)
 	}
 	s.bytesRead.Add(int64(spent))
-	return nil
+	return spent, nil
 }
 
 // advance answers what it can from one response, and reports whether that got anywhere.

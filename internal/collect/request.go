@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -32,28 +33,41 @@ func (e *stallError) Error() string {
 // fetchTimeout is longer than the others, as a fetch moves megabytes.
 func fetchTimeout(timeout time.Duration) time.Duration { return 2 * timeout }
 
-// ask sends one request to one broker.
+// ask sends one request to one broker, and gives up on the broker for this sweep if it does not answer.
 func ask[Response kmsg.Response](ctx context.Context, s *sweep, broker int32, request kmsg.Request) (Response, error) {
+	response, err := askWithin[Response](ctx, s, broker, request, s.options.Timeout)
+	if stall, stalled := errors.AsType[*stallError](err); stalled {
+		s.stalled.Store(broker, stall)
+	}
+	return response, err
+}
+
+// askWithin is for a request that a quota, a thin link or a remote tier can slow down on a healthy broker.
+func askWithin[Response kmsg.Response](ctx context.Context, s *sweep, broker int32, request kmsg.Request, timeout time.Duration) (Response, error) {
+	if stall := s.stallOf(broker); stall != nil {
+		var none Response
+		return none, stall
+	}
+	return requestWithin[Response](ctx, s.client.Broker(int(broker)), broker, request, timeout)
+}
+
+// stallOf returns why this sweep has given up on a broker, or nil if it has not.
+func (s *sweep) stallOf(broker int32) *stallError {
+	stored, _ := s.stalled.Load(broker)
+	stall, _ := stored.(*stallError)
+	return stall
+}
+
+func requestWithin[Response kmsg.Response](ctx context.Context, to *kgo.Broker, broker int32, request kmsg.Request, timeout time.Duration) (Response, error) {
 	var none Response
-	if stall, ok := s.stalled.Load(broker); ok {
-		return none, stall.(error)
-	}
-	timeout, fetching := s.options.Timeout, request.Key() == kmsg.Fetch.Int16()
-	if fetching {
-		timeout = fetchTimeout(timeout)
-	}
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	response, err := s.client.Broker(int(broker)).Request(timed, request)
+	response, err := to.Request(timed, request)
 	switch {
 	case err == nil:
 		return response.(Response), nil
 	case ctx.Err() == nil && timed.Err() != nil:
-		stall := &stallError{broker, timeout}
-		if !fetching { // a quota or a thin link slows only fetches, and the search can still answer
-			s.stalled.Store(broker, stall)
-		}
-		return none, stall
+		return none, &stallError{broker, timeout}
 	default:
 		return none, fmt.Errorf("broker %d: %w", broker, err)
 	}

@@ -59,7 +59,7 @@ func TestRequestsGrowWithBrokersAloneAndOnlyRead(t *testing.T) {
 	probe := watch(t, kafka, crowd.prefix+"*")
 	crowd.check(probe.sweep())
 
-	perBroker := map[kmsg.Key]int{kmsg.ListGroups: 1, kmsg.DescribeGroups: 1, kmsg.OffsetFetch: 1, kmsg.ListOffsets: 3, kmsg.Fetch: 1}
+	perBroker := map[kmsg.Key]int{kmsg.ListGroups: 1, kmsg.DescribeGroups: 1, kmsg.OffsetFetch: 1, kmsg.ListOffsets: 4, kmsg.Fetch: 1}
 	for key, count := range probe.sent() {
 		// Version checks follow connections, and metadata is asked for again when a broker is slow.
 		if key != kmsg.ApiVersions && key != kmsg.Metadata && count > perBroker[key]*len(kafka.Brokers) {
@@ -91,7 +91,7 @@ func TestDetailsOfManyGroupsShareTheirRequests(t *testing.T) {
 		}
 	}
 	perBroker := map[kmsg.Key]int{
-		kmsg.ListGroups: 2, kmsg.DescribeGroups: 2, kmsg.OffsetFetch: 2, kmsg.ListOffsets: 12, kmsg.Fetch: 3,
+		kmsg.ListGroups: 2, kmsg.DescribeGroups: 2, kmsg.OffsetFetch: 2, kmsg.ListOffsets: 13, kmsg.Fetch: 3,
 		kmsg.DescribeConfigs: 1, kmsg.DescribeProducers: 1, kmsg.ListTransactions: 1,
 	}
 	for key, count := range probe.sent() {

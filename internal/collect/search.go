@@ -2,52 +2,136 @@ package collect
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
 const bySearch = "found by a search by time, "
 
-// searchByTime estimates what reading left unanswered. Each round asks one
-// question of every partition, and each answer narrows all of its searches.
-func (s *sweep) searchByTime(ctx context.Context, broker int32, logs []*partitionLog, progress func(int)) {
+// logSearch is the searches by time in one log. Each answer narrows all of them.
+type logSearch struct {
+	log *partitionLog
+	// pending has the searches from the first that is unfinished.
+	pending []*lag.Search
+	err     error
+}
+
+func (t *logSearch) partitionLog() *partitionLog { return t.log }
+func (t *logSearch) fail(err error)              { t.err = err }
+
+// remote holds for any search of a tiered log: Kafka looks in the remote tier first, even for a record that is also local.
+func (t *logSearch) remote() bool { return t.log.tiered() }
+
+func (t *logSearch) active() bool { return len(t.pending) > 0 && t.err == nil && t.log.err == nil }
+
+func (t *logSearch) question() int64 {
+	millis, _ := t.pending[0].Next()
+	return millis
+}
+
+func (t *logSearch) learn(offset, timestamp int64) {
+	asked := t.question()
+	for _, search := range t.pending {
+		search.Learn(asked, offset, timestamp)
+	}
+	t.dropFinished()
+}
+
+func (t *logSearch) dropFinished() {
+	for len(t.pending) > 0 && t.pending[0].Finished() {
+		t.pending = t.pending[1:]
+	}
+}
+
+// searchByTime gives a reading to each wanted offset of one broker's logs.
+// A search that the deadline cuts short is unknown for now, and goes on in the next sweep.
+func (s *sweep) searchByTime(ctx context.Context, broker int32, wanted map[*partitionLog][]int64, deadline time.Time) {
 	now := time.Now()
-	offsets, searches := map[*partitionLog][]int64{}, map[*partitionLog][]*lag.Search{}
-	for _, l := range logs {
-		offsets[l] = l.unanswered()
-		for _, offset := range offsets[l] {
-			searches[l] = append(searches[l], lag.NewSearch(offset, now))
-		}
-	}
-	open := filter(logs, func(l *partitionLog) bool { return s.options.NoRead || l.unread != nil })
-	for len(open) > 0 {
-		questions := map[*partitionLog]int64{}
-		asking := filter(open, func(l *partitionLog) (more bool) {
-			questions[l], more = nextQuestion(searches[l])
-			return more && l.err == nil
-		})
-		progress(len(open) - len(asking))
-		open = asking
-		when := func(l *partitionLog) int64 { return questions[l] }
-		s.listOffsets(ctx, broker, open, readUncommitted, when, func(l *partitionLog, offset, timestamp int64) {
-			for _, search := range searches[l] {
-				search.Learn(questions[l], offset, timestamp)
+	var tasks []*logSearch
+	for _, l := range slices.SortedFunc(maps.Keys(wanted), compareLogs) {
+		t := &logSearch{log: l}
+		for _, offset := range wanted[l] {
+			if l.memory.searches[offset] == nil {
+				put(&l.memory.searches, offset, lag.NewSearch(offset, now))
 			}
-		})
+			t.pending = append(t.pending, l.memory.searches[offset])
+		}
+		t.dropFinished()
+		tasks = append(tasks, t)
 	}
-	for _, l := range filter(logs, func(l *partitionLog) bool { return l.err == nil }) {
-		for i, offset := range offsets[l] {
-			put(&l.readings, offset, &lag.Reading{Found: true, Offset: offset, Timestamp: searches[l][i].Timestamp(), Searched: bySearch + l.whyNotRead()})
+	client := &searchClient{sweep: s, broker: broker}
+	defer client.close()
+	searcher := pacer[*logSearch]{sweep: s, broker: s.stateOf(broker), method: bySearching, deadline: deadline}
+	searcher.request = func(ctx context.Context, tasks []*logSearch, timeout time.Duration) (int, *stallError) {
+		return 0, s.searchRound(ctx, client, tasks, timeout)
+	}
+	searcher.run(ctx, tasks)
+	for _, t := range tasks {
+		for _, offset := range wanted[t.log] {
+			t.conclude(offset)
 		}
 	}
 }
 
-func nextQuestion(searches []*lag.Search) (millis int64, more bool) {
-	for _, search := range searches {
-		if millis, more = search.Next(); more {
-			break
+// searchRound asks one question of every log.
+func (s *sweep) searchRound(ctx context.Context, client *searchClient, tasks []*logSearch, timeout time.Duration) *stallError {
+	unanswered := make(map[*partitionLog]*logSearch, len(tasks))
+	for _, t := range tasks {
+		unanswered[t.log] = t
+	}
+	logs := slices.SortedFunc(maps.Keys(unanswered), compareLogs)
+	request := s.offsetsRequest(logs, readUncommitted, func(l *partitionLog) int64 { return unanswered[l].question() })
+	response, err := client.ask(ctx, request, timeout)
+	if stall, stalled := errors.AsType[*stallError](err); stalled {
+		return stall
+	}
+	if err != nil {
+		for _, l := range logs {
+			l.err = err
+		}
+		return nil
+	}
+	for l, answer := range offsetAnswers(response, logs) {
+		t := unanswered[l]
+		if t == nil {
+			continue
+		}
+		delete(unanswered, l)
+		l.err = kerr.ErrorForCode(answer.ErrorCode)
+		if l.err == nil {
+			t.learn(answer.Offset, answer.Timestamp)
+		}
+		if !t.active() {
+			s.countFinished(l)
 		}
 	}
-	return millis, more
+	for l := range unanswered {
+		l.err = errOmitted
+	}
+	return nil
+}
+
+func (t *logSearch) conclude(offset int64) {
+	l := t.log
+	if reading, finished := l.searched(offset); finished {
+		put(&l.readings, offset, &reading)
+	} else if t.err != nil {
+		reason := "the record was not read, " + l.whyNotRead() + "; a search by time is unfinished, as " + explain(t.err)
+		put(&l.readings, offset, &lag.Reading{Failed: reason})
+	}
+}
+
+// searched returns the answer of a search that has finished, in this sweep or an earlier one.
+func (l *partitionLog) searched(offset int64) (reading lag.Reading, finished bool) {
+	search := l.memory.searches[offset]
+	if search == nil || !search.Finished() {
+		return reading, false
+	}
+	return lag.Reading{Found: true, Offset: offset, Timestamp: search.Timestamp(), Searched: bySearch + l.whyNotRead()}, true
 }

@@ -100,3 +100,34 @@ func TestSkewedPartitionsTakeTurnsToBeSampled(t *testing.T) {
 		}
 	}
 }
+
+func TestGroupsThatCanAlertAreReadBeforeAbandonedOnes(t *testing.T) {
+	kafka := testbed.Kafka(t)
+	// Each group has less left than the one before, so that the longest backlog does not pick the right ones.
+	const abandoned = 30
+	crowd := newCrowd(kafka, 1, abandoned+3)
+	live, named, job := crowd.group(abandoned), crowd.group(abandoned+1), crowd.group(abandoned+2)
+	kafka.Join(live, kgo.ConsumeTopics(crowd.topic))
+	watch(t, kafka, live).await(live, 1, 1)
+
+	options := monitoring(crowd.prefix + "*")
+	options.ReadBudget = 60 << 10 // three reads
+	options.Named = []string{named}
+	options.Urgent = func(group string) bool { return group == job }
+	s := newProbe(t, kafka.Client, options).sweep()
+	for i := abandoned; i < crowd.groups; i++ {
+		s.partition(crowd.group(i), crowd.topic, 0).waitsSince(crowd.records[i].Timestamp, int64(crowd.groups-i))
+	}
+	if p := s.partition(crowd.group(abandoned-1), crowd.topic, 0); !p.AwaitsRead {
+		t.Errorf("got %+v, want the budget to have run out", p.Partition)
+	}
+}
+
+func TestAWideGroupDoesNotKeepAnotherUnread(t *testing.T) {
+	kafka := testbed.Kafka(t)
+	wide := newCrowd(kafka, 20, 5)
+	narrow := newCrowd(kafka, 1, 1)
+	options := monitoring(wide.group(0), narrow.group(0))
+	options.ReadBudget = 35 << 10 // two reads
+	newProbe(t, kafka.Client, options).sweep().partition(narrow.group(0), narrow.topic, 0).waitsSince(narrow.records[0].Timestamp, 1)
+}

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net"
 	"slices"
+	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -30,7 +32,7 @@ type topic struct {
 
 type leadership struct{ leader, epoch int32 }
 
-// mentionedTopics returns the topics that a group commits to or subscribes to.
+// mentionedTopics returns the topics that a group commits to, subscribes to, or is expected to read.
 func (g *group) mentionedTopics() []string {
 	topics := map[string]bool{}
 	if g.subscription != nil {
@@ -42,7 +44,18 @@ func (g *group) mentionedTopics() []string {
 	for tp := range g.owners {
 		topics[tp.topic] = true
 	}
+	for _, topic := range g.awaitedTopics() {
+		topics[topic] = true
+	}
 	return slices.Sorted(maps.Keys(topics))
+}
+
+// wholeTopics returns the topics of which the group ought to read every partition, whether or not it has a commit there.
+func (g *group) wholeTopics() []string {
+	return filter(g.mentionedTopics(), func(topic string) bool {
+		subscribed := g.subscription != nil && g.subscription.topics[topic]
+		return subscribed || g.lostReader(topic) || g.memberless() && g.kind != lag.Share
+	})
 }
 
 func (s *sweep) topicsOf(groups []*group) []string {
@@ -65,6 +78,9 @@ func (s *sweep) loadTopics(ctx context.Context, names []string) {
 	if err != nil {
 		return
 	}
+	for _, broker := range response.Brokers {
+		s.addresses[broker.NodeID] = net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
+	}
 	for _, t := range response.Topics {
 		loaded := &topic{id: t.TopicID, idText: idText(t.TopicID), err: kerr.ErrorForCode(t.ErrorCode), partitions: make(map[int32]leadership, len(t.Partitions))}
 		for _, p := range t.Partitions {
@@ -86,17 +102,16 @@ func (s *sweep) choosePartitions(g *group) {
 			chosen[tp] = true
 		}
 	}
-	if g.subscription != nil {
-		for _, name := range filter(slices.Sorted(maps.Keys(g.subscription.topics)), s.options.Topics.Matches) {
-			t := s.topics[name]
-			for partition := range t.partitions {
-				chosen[topicPartition{name, partition}] = true
-			}
-			if t.err != nil && !errors.Is(t.err, kerr.UnknownTopicOrPartition) {
-				g.hide(name, t.err)
-			}
+	for _, name := range filter(g.wholeTopics(), s.options.Topics.Matches) {
+		t := s.topics[name]
+		for partition := range t.partitions {
+			chosen[topicPartition{name, partition}] = true
+		}
+		if t.err != nil && !errors.Is(t.err, kerr.UnknownTopicOrPartition) {
+			g.hide(name, t.err)
 		}
 	}
+	urgent := s.isUrgent(g)
 	g.partitions = make([]topicPartition, 0, len(chosen))
 	for tp := range chosen {
 		if !s.options.Topics.Matches(tp.topic) {
@@ -109,9 +124,15 @@ func (s *sweep) choosePartitions(g *group) {
 			s.logs[tp] = l
 		}
 		if c := g.commitOf(tp); c.err == nil {
-			l.readers = append(l.readers, reader{g.name, c.position})
+			l.readers = append(l.readers, reader{g.name, c.position, urgent && !g.leavesOut(tp)})
 		}
 	}
+}
+
+// isUrgent reports whether a group can alert.
+func (s *sweep) isUrgent(g *group) bool {
+	return !g.memberless() || slices.Contains(s.options.Groups.Names(), g.name) || slices.Contains(s.options.Named, g.name) ||
+		s.options.Urgent != nil && s.options.Urgent(g.name)
 }
 
 func (g *group) commitOf(tp topicPartition) commit {

@@ -26,10 +26,20 @@ func (s *sweep) accountForUnlisted(ctx context.Context, cluster *kmsg.MetadataRe
 			missing = append(missing, name)
 		}
 	}
-	absences := s.whyAbsent(ctx, l.answered, missing)
+	// The config may name a group in any cluster, so it is no error if these do not exist.
+	hopedFor := filter(s.options.Named, func(name string) bool {
+		return loaded[name] == nil && s.options.Groups.Matches(name) && !slices.Contains(missing, name)
+	})
+	sought := slices.Concat(missing, hopedFor)
+	absences := s.whyAbsent(ctx, l.answered, sought)
 	relisted := sync.OnceValue(func() listing { return s.list(ctx, cluster) })
 	listsDenied := sync.OnceValue(func() bool { return s.mayDescribeCluster(ctx, l.answered) })
-	for _, name := range missing {
+	allowed := filter(sought, func(name string) bool { return !errors.Is(absences[name].err, kerr.GroupAuthorizationFailed) })
+	for _, g := range s.findByCommits(ctx, l.answered, allowed) {
+		s.describeUnlisted(ctx, g, relisted())
+		loaded[g.name] = g
+	}
+	for _, name := range filter(missing, func(name string) bool { return loaded[name] == nil }) {
 		g, why, before := &group{name: name, commitsErr: errUnlisted}, absences[name], s.groups[name]
 		isNamed, notFound := slices.Contains(named, name), errors.Is(why.err, kerr.GroupIDNotFound)
 		if before != nil {
@@ -51,6 +61,33 @@ func (s *sweep) accountForUnlisted(ctx context.Context, cluster *kmsg.MetadataRe
 		} else if isNamed {
 			s.errors = append(s.errors, lag.Error{Group: name, Message: "no such group: run keepup lag with no name to list them"})
 		}
+	}
+}
+
+// findByCommits returns the unlisted groups that have commits. Azure Event Hubs lists only groups
+// with members, so there a group whose consumers have all died is unlisted when it matters most.
+func (s *sweep) findByCommits(ctx context.Context, brokers []int32, names []string) map[string]*group {
+	var candidates []*group
+	for _, broker := range brokers {
+		for _, name := range names {
+			candidates = append(candidates, &group{name: name, kind: lag.Classic, coordinator: broker})
+		}
+	}
+	eachBroker(candidates, coordinatorOf, func(broker int32, groups []*group) { s.loadCommits(ctx, broker, groups) })
+	return byName(filter(candidates, func(g *group) bool { return g.commitsErr == nil && len(g.commits) > 0 }))
+}
+
+// describeUnlisted finds the members of a group that has commits and was not listed.
+func (s *sweep) describeUnlisted(ctx context.Context, g *group, relisted listing) {
+	listed := relisted.groups[g.name]
+	if listed != nil { // It has just moved, or been allowed.
+		g.kind = listed.kind
+		g.protocol = listed.protocol
+	}
+	s.describe(ctx, g.coordinator, []*group{g})
+	// A live group that is not classic is not found either, so it takes a whole listing to show that there are no members.
+	if listed == nil && errors.Is(g.describeErr, kerr.GroupIDNotFound) && relisted.heardAllFrom(g.coordinator) {
+		g.described(0, "Empty", -1, "", 0)
 	}
 }
 

@@ -40,49 +40,104 @@ const (
 
 // wait is an offset that some group stands at, and whose record has not been read.
 type wait struct {
-	log   *partitionLog
-	from  int64
-	at    int64 // past the markers that are known
-	need  need
+	log  *partitionLog
+	from int64
+	at   int64 // past the markers that are known
+	need need
+	// reader is one of the groups that stand there: an urgent one, if there is any.
+	reader *reader
+	// turn counts the waits of the same group that are more in need of a read.
+	turn  int
 	timed bool      // the timeline brackets it closely enough
 	since time.Time // zero if it arrived before the timeline began
 }
 
 // measureOnBudget gets every log's bounds before it reads any, so that the budget goes where it is needed most.
+// Groups that can alert come first at each step: thousands of abandoned ones must not keep them waiting.
 func (s *sweep) measureOnBudget(ctx context.Context, logs []*partitionLog) {
 	eachBroker(logs, leaderOf, func(broker int32, logs []*partitionLog) { s.loadBounds(ctx, broker, logs) })
-	waits := make([]wait, 0, len(logs))
+	var urgent, others []*wait
 	for _, l := range logs {
 		l.answerFromMemory(s.time)
-		for _, from := range l.unanswered() {
-			waits = append(waits, s.newWait(l, from))
+		for _, w := range s.waitsOf(l) {
+			if w.reader.urgent {
+				urgent = append(urgent, w)
+			} else {
+				others = append(others, w)
+			}
 		}
 	}
-	if !s.options.NoRead {
-		s.spendBudget(ctx, s.worthReading(waits))
-	}
+	old := filter(slices.Concat(urgent, others), func(w *wait) bool { return w.need != fresh })
+	eachBroker(logsOf(old), leaderOf, func(broker int32, logs []*partitionLog) { s.loadLocalStarts(ctx, broker, logs) })
 
+	timeForOthers := s.options.Timeout / 5
+	if !s.options.NoRead {
+		s.spendBudget(ctx, slices.Concat(worthReading(urgent), s.spotChecks(urgent)), s.options.Timeout)
+		s.spendBudget(ctx, worthReading(others), timeForOthers)
+		s.readRemote(ctx, urgent, s.options.Timeout)
+		s.readRemote(ctx, others, timeForOthers)
+	}
+	s.estimateUnread(ctx, urgent, 2*s.options.Timeout)
+	s.estimateUnread(ctx, others, timeForOthers)
+}
+
+// waitsOf returns one wait for each offset of a log whose record is still to be found.
+func (s *sweep) waitsOf(l *partitionLog) []*wait {
+	offsets := l.unanswered()
+	waits := make([]*wait, len(offsets))
+	for i, from := range offsets {
+		waits[i] = s.newWait(l, from)
+	}
+	for i := 0; i < len(l.readers) && len(waits) > 0; i++ {
+		r := &l.readers[i]
+		from, needed := l.watched(r.group, r.position).ReadFrom(*l.bounds)
+		place, found := slices.BinarySearch(offsets, from)
+		if needed && found && (waits[place].reader == nil || r.urgent) {
+			waits[place].reader = r
+		}
+	}
+	return waits
+}
+
+// estimateUnread answers the waits that were not read: from what is known, or else by a search.
+func (s *sweep) estimateUnread(ctx context.Context, waits []*wait, allowed time.Duration) {
 	var toSearch []*wait
-	for i := range waits {
-		w := &waits[i]
-		if _, read := w.log.readings[w.from]; !read && !s.estimate(w) {
+	for _, w := range waits {
+		_, read := w.log.readings[w.from]
+		if !read && !s.estimate(w) && !s.leaveForLater(w.log, w.from) {
 			toSearch = append(toSearch, w)
 		}
 	}
-	eachBroker(logsOf(toSearch), leaderOf, func(broker int32, logs []*partitionLog) { s.searchByTime(ctx, broker, logs, func(int) {}) })
+	deadline := time.Now().Add(allowed)
+	eachBroker(toSearch, (*wait).leader, func(broker int32, waits []*wait) {
+		s.searchByTime(ctx, broker, offsetsByLog(waits), deadline)
+	})
 	for _, w := range toSearch {
 		if reading, ok := w.log.readings[w.from]; ok {
 			w.settle(*reading)
-			if w.log.hasID() {
-				put(&w.log.memory.searches, w.from, reading.Timestamp)
-			}
 		}
 	}
 }
 
-func (s *sweep) newWait(l *partitionLog, from int64) wait {
+func (w *wait) leader() int32 { return w.log.leader }
+
+func (w *wait) remote() bool { return w.log.isRemote(w.at) }
+
+// offsetsByLog returns each log's offsets in order.
+func offsetsByLog(waits []*wait) map[*partitionLog][]int64 {
+	offsets := map[*partitionLog][]int64{}
+	for _, w := range waits {
+		offsets[w.log] = append(offsets[w.log], w.from)
+	}
+	for _, ofLog := range offsets {
+		slices.Sort(ofLog)
+	}
+	return offsets
+}
+
+func (s *sweep) newWait(l *partitionLog, from int64) *wait {
 	m := l.memory
-	w := wait{log: l, from: from, at: l.pastMarkers(from), need: late}
+	w := &wait{log: l, from: from, at: l.pastMarkers(from), need: late}
 	if after, by := m.timeline.Arrival(w.at); !after.IsZero() {
 		w.since, w.timed = after, by.Sub(after) <= max(widestWindow, s.time.Sub(by))
 	}
@@ -112,7 +167,7 @@ func (s *sweep) estimate(w *wait) bool {
 	if l.unread == nil && !s.options.NoRead {
 		l.unread = cmp.Or(l.err, errOverBudget)
 	}
-	timestamp, searched := l.memory.searches[w.from]
+	found, searched := l.searched(w.from)
 	switch {
 	case w.need == recheck:
 		put(&l.readings, w.from, new(l.memory.readings[w.from].Reading))
@@ -121,7 +176,7 @@ func (s *sweep) estimate(w *wait) bool {
 	case w.timed:
 		w.settle(lag.Reading{Found: true, Offset: w.at, Timed: byTimeline + l.whyNotRead()})
 	case searched:
-		w.settle(lag.Reading{Found: true, Offset: w.from, Timestamp: timestamp, Searched: bySearch + l.whyNotRead()})
+		w.settle(found)
 	default:
 		return false
 	}

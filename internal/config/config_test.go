@@ -92,7 +92,7 @@ func TestVersion1KeepsItsMeaningHoweverItIsSaved(t *testing.T) {
 			},
 		},
 	}
-	billing := Settings{10 * time.Minute, alert.Policy{BlindHold: time.Minute, ClearHold: 5 * time.Minute, DeadLetters: true}, []string{"billing-failures"}, true}
+	billing := Settings{10 * time.Minute, alert.Policy{BlindHold: time.Minute, ClearHold: 5 * time.Minute, DeadLetters: true}, []string{"billing-failures"}, nil, true}
 	invoices := billing
 	invoices.Named = true
 	wantSettings := []Settings{billing, invoices, {Limit: 24 * time.Hour, LimitGiven: true, Policy: defaults.Policy}, defaults}

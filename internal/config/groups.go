@@ -19,6 +19,8 @@ type Settings struct {
 	alert.Policy
 	// DeadLetterTopics replaces the search by name.
 	DeadLetterTopics []string
+	// IgnoreUnread has the topics and partitions that the group is meant not to read.
+	IgnoreUnread lag.PartitionSet
 	// LimitGiven says that someone chose the limit, for this group or for all.
 	LimitGiven bool
 }
@@ -36,6 +38,17 @@ func (c *Config) For(cluster, group string) Settings {
 		return in.Name == cluster && slices.Contains(in.Groups, group)
 	})
 	return s
+}
+
+// NamedGroups returns the groups that have an entry under groups by their full name, and so are expected to exist.
+func (c *Config) NamedGroups(cluster string) (names []string) {
+	for _, r := range c.rules {
+		if r.clusters.Matches(cluster) {
+			names = append(names, r.groups.Names()...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // IdleEntries returns the keys under groups, and the receivers' group patterns, that match no group, as a misspelt one would.
@@ -95,6 +108,7 @@ func (f *file) readRules(rules value) {
 			if v.node.Kind == yaml.MappingNode {
 				known["cluster"] = f.clusterPattern(&r.cluster)
 				known["dead_letter_topics"] = listOf(&r.deadLetterTopics, topicName)
+				known["ignore_unread"] = partitionSet(&r.ignoreUnread)
 				v.mapping(known)
 			} else {
 				known["limit"](v)
@@ -115,6 +129,18 @@ type overrides struct {
 	limit, hold, blindHold, clearHold, catchUpLimit, forecastHorizon *time.Duration
 	alertOnDeadLetters                                               *bool
 	deadLetterTopics                                                 []string
+	ignoreUnread                                                     lag.PartitionSet
+}
+
+func partitionSet(into *lag.PartitionSet) func(value) {
+	var entries []string
+	return listOf(&entries, func(entry *string) func(value) {
+		return scalar(entry, lag.PartitionRangeForms, func(text string) (string, bool) {
+			parsed, err := lag.ParsePartitionRange(text)
+			*into = append(*into, parsed)
+			return text, err == nil
+		})
+	})
 }
 
 func (o *overrides) fields() fields {
@@ -148,5 +174,8 @@ func (o *overrides) apply(s *Settings) {
 	s.DeadLetters = *cmp.Or(o.alertOnDeadLetters, &s.DeadLetters)
 	if o.deadLetterTopics != nil {
 		s.DeadLetterTopics = o.deadLetterTopics
+	}
+	if o.ignoreUnread != nil {
+		s.IgnoreUnread = o.ignoreUnread
 	}
 }

@@ -36,7 +36,7 @@ interface Member { member_id: string; instance_id?: string; client_id: string; h
 interface PartitionLag extends TopicPartition {
   committed: number | null; lag_offsets: number | null; lost_offsets: number | null; lag_seconds: number | null;
   precision: string; error_seconds?: number; reason?: string; owner: Member | null; unfinished_offsets?: number;
-  abandoned?: boolean; open_transaction?: boolean; lower_bound?: boolean; bad_timestamp?: boolean;
+  abandoned?: boolean; ignored?: boolean; reader_left?: string; open_transaction?: boolean; lower_bound?: boolean; bad_timestamp?: boolean;
 }
 interface DeadLetters {
   topic: string; top_error?: string; outstanding_reason?: string;

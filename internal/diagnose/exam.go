@@ -76,8 +76,8 @@ func (w *Window) Diagnose(limit time.Duration) Report {
 	e := newExam(w, limit.Seconds())
 	// Each claims the partitions that it explains, so a cause comes before whatever its symptoms resemble.
 	for _, look := range []func(){
-		e.partitionOffline, e.offsetReset, e.openTransaction, e.backpressure, e.rebalanceLoop, e.deployRebalance,
-		e.noConsumers, e.unownedPartition, e.stuck, e.overload, e.retentionLoss, e.deadLetters, e.idleMembers,
+		e.partitionOffline, e.offsetReset, e.openTransaction, e.backpressure, e.rebalanceLoop, e.unreadTopic, e.deployRebalance,
+		e.unreadPartitions, e.noConsumers, e.unownedPartition, e.stuck, e.overload, e.retentionLoss, e.deadLetters, e.idleMembers,
 	} {
 		look()
 	}

@@ -59,8 +59,10 @@ const (
 	OpenTransaction  Cause = "open_transaction"
 	Backpressure     Cause = "backpressure"
 	RebalanceLoop    Cause = "rebalance_loop"
+	UnreadTopic      Cause = "unread_topic"
 	DeployRebalance  Cause = "deploy_rebalance"
 	NoConsumers      Cause = "no_consumers"
+	UnreadPartitions Cause = "unread_partitions"
 	UnownedPartition Cause = "unowned_partition"
 	StuckMember      Cause = "stuck_member"
 	StuckPartition   Cause = "stuck_partition"
@@ -79,7 +81,7 @@ const (
 
 // Causes lists every cause, each above those that can be its symptom.
 var Causes = []Cause{
-	PartitionOffline, OffsetReset, OpenTransaction, Backpressure, RebalanceLoop, DeployRebalance, NoConsumers,
-	UnownedPartition, StuckMember, StuckPartition, HotPartition, ProcessingSlowed, Burst, UnevenAssignment,
+	PartitionOffline, OffsetReset, OpenTransaction, Backpressure, RebalanceLoop, UnreadTopic, DeployRebalance, NoConsumers,
+	UnreadPartitions, UnownedPartition, StuckMember, StuckPartition, HotPartition, ProcessingSlowed, Burst, UnevenAssignment,
 	SlowMember, PartitionCeiling, SlowConsumers, RetentionLoss, RetentionRisk, DeadLetters, IdleMembers,
 }

@@ -25,6 +25,9 @@ func (w *Window) Memory() Memory {
 	return m
 }
 
+// Active reports whether the group has ever been seen to have members or to commit.
+func (w *Window) Active() bool { return w.hadMembers || !w.lastCommit.IsZero() }
+
 // Resume returns an empty window that remembers what an earlier one knew.
 func Resume(m Memory) *Window {
 	w := &Window{lastCommit: m.LastCommit, hadMembers: m.HadMembers, versions: map[string]float64{}}

@@ -167,7 +167,7 @@ func (m *model) group() *lag.Group {
 		from, end := max(l.commit, l.start), int64(l.written)
 		p := lag.Partition{
 			Topic: "orders", Partition: int32(i), Committed: new(l.commit), Start: new(l.start), End: &end, LagOffsets: new(end - from),
-			LostOffsets: new(from - l.commit), LagSeconds: new(0.0), Precision: lag.Exact, Detail: &lag.PartitionDetail{TopicID: "first"},
+			LostOffsets: new(from - l.commit), LagSeconds: new(0.0), Precision: lag.Exact, Detail: &lag.PartitionDetail{TopicID: "first", TopicSize: len(m.logs)},
 		}
 		if from < end {
 			*p.LagSeconds = float64(len(l.ends) - sort.Search(len(l.ends), func(i int) bool { return l.ends[i] > from }))

@@ -13,7 +13,7 @@ func (e *exam) outlook(limit time.Duration) Report {
 	r := Report{
 		Group: g.Name, Time: e.time, Status: Status(g.Status(limit).String()), LagSeconds: clone(g.LagSeconds), LimitSeconds: e.limit,
 		Complete: g.Complete, Reason: g.Reason, Members: clone(g.Members), MembersNeeded: e.needed, MemberCapacity: e.memberCapacity(),
-		Inactive:       e.memberless() && e.lastCommit.IsZero() && !e.hadMembers,
+		Inactive:       e.memberless() && !e.Active(),
 		WatchedSeconds: round(e.now - e.first), Partitions: make([]Flow, len(e.parts)),
 	}
 	rated := len(e.parts) > 0 && g.Reason == ""
@@ -22,7 +22,7 @@ func (e *exam) outlook(limit time.Duration) Report {
 		if rated = rated && p.rated; p.rated {
 			r.Partitions[i].InputRate, r.Partitions[i].ConsumeRate = new(round(p.input)), new(round(p.consume))
 		}
-		if r.Reason == "" && (p.LagSeconds == nil || r.Status == Unknown && p.MaybeMarker) {
+		if r.Reason == "" && (p.LagSeconds == nil || r.Status == Unknown && (p.MaybeMarker || p.NeverRead && p.LowerBound)) {
 			r.Reason = fmt.Sprintf("%s: %s", p.id, p.Reason)
 		}
 	}
@@ -46,6 +46,7 @@ const defaultPollInterval = 5 * minute
 
 func (e *exam) trend(rated bool) (Trend, *float64) {
 	lagging := where(e.parts, isLagging)
+	whole := rated && e.group.Complete && !slices.ContainsFunc(e.parts, e.mayHideBacklog)
 	switch {
 	case slices.ContainsFunc(e.growing, func(p *part) bool { return p.rated && p.frozen > 0 && p.overdue && e.growth(p) == 1 }):
 		return NotGaining, nil
@@ -54,14 +55,20 @@ func (e *exam) trend(rated bool) (Trend, *float64) {
 		if catchUp == nil {
 			return NotGaining, nil
 		}
-		if rated && e.group.Complete {
+		if whole {
 			return CatchingUp, catchUp
 		}
-	case len(lagging) == 0 && len(e.growing) == 0 && rated && e.group.Complete &&
+	case len(lagging) == 0 && len(e.growing) == 0 && whole &&
 		!slices.ContainsFunc(e.parts, func(p *part) bool { return !p.hasMoved() && p.lag > 2*max(0, e.usualWait)+grace }):
 		return KeepingUp, new(0.0)
 	}
 	return TrendUnknown, nil
+}
+
+// mayHideBacklog reports whether offsets that were not read have waited for longer than a commit takes.
+func (e *exam) mayHideBacklog(p *part) bool {
+	waited := valueOr(p.LagSeconds, 0)
+	return p.MaybeMarker && waited > e.limit || p.UnreadBacklog() && waited > 2*max(0, e.usualWait)+grace
 }
 
 // growth is the seconds of lag that a partition adds each second.

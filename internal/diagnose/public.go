@@ -16,8 +16,8 @@ const Withheld = "[withheld]"
 // publicWording lists the causes whose sentences hold a record's key, value, header or error only in double quotes,
 // as %q writes them. The sentences of any other cause are not passed on.
 var publicWording = []Cause{
-	PartitionOffline, OffsetReset, OpenTransaction, Backpressure, RebalanceLoop, DeployRebalance, NoConsumers,
-	UnownedPartition, StuckMember, StuckPartition, HotPartition, ProcessingSlowed, Burst, UnevenAssignment,
+	PartitionOffline, OffsetReset, OpenTransaction, Backpressure, RebalanceLoop, UnreadTopic, DeployRebalance, NoConsumers,
+	UnreadPartitions, UnownedPartition, StuckMember, StuckPartition, HotPartition, ProcessingSlowed, Burst, UnevenAssignment,
 	SlowMember, PartitionCeiling, SlowConsumers, RetentionLoss, RetentionRisk, DeadLetters, IdleMembers,
 }
 

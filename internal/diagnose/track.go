@@ -35,6 +35,9 @@ type track struct {
 	// behindSince is when the commits began to trail; 0 while they do not.
 	behindSince float64
 
+	// passedOver counts the group's commits that have left out this partition, in which it has none, while records waited.
+	passedOver int
+
 	owner      string // member id
 	ownedSince float64
 	owners     int // how many have held this commit

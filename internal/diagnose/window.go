@@ -17,8 +17,8 @@ type Window struct {
 	reach              float64 // how far back samples are kept
 
 	tracks  map[Partition]*track
-	current []*track       // those of group.Partitions that are not abandoned, in order
-	sizes   map[string]int // partitions by topic
+	current []*track             // those of group.Partitions that are not abandoned, in order
+	sizes   map[string]topicSize // by topic
 	roster  roster
 	outline []point
 	letters map[string]*letterCount // by dead-letter topic
@@ -44,7 +44,7 @@ func (w *Window) Observe(now time.Time, g *lag.Group) []Event {
 		*w = *Resume(w.Memory())
 	}
 	if w.tracks == nil {
-		w.tracks, w.sizes, w.first = map[Partition]*track{}, map[string]int{}, seconds(now)
+		w.tracks, w.sizes, w.first = map[Partition]*track{}, map[string]topicSize{}, seconds(now)
 	}
 	w.group, w.time, w.before, w.now = g, now, w.now, seconds(now)
 	w.reach = min(remembered+w.behindFor(), farthestReach)
@@ -80,6 +80,11 @@ func (w *Window) observePartitions() {
 			w.lastCommit = w.time
 		}
 	}
+	for i, p := range listed {
+		if p.NeverRead && valueOr(p.LagOffsets, 0) > 0 && w.lastCommit.Equal(w.time) {
+			w.current[i].passedOver++
+		}
+	}
 	if w.group.Detail != nil {
 		for i, p := range listed {
 			w.current[i].observeOwner(w.now, p)
@@ -87,7 +92,6 @@ func (w *Window) observePartitions() {
 	}
 	if len(w.tracks) > len(w.current) {
 		maps.DeleteFunc(w.tracks, func(_ Partition, t *track) bool { return w.now-t.seenAt > newsFor })
-		maps.DeleteFunc(w.sizes, func(topic string, _ int) bool { return w.tracks[Partition{Topic: topic}] == nil })
 	}
 }
 
@@ -116,19 +120,32 @@ func (w *Window) partitions(yield func(*lag.Partition) bool) {
 	}
 }
 
-// growthEvents looks only at a stable group, as any other lists just the partitions that it has committed.
+// topicSize is the most partitions that a topic was seen to have. Brokers learn of new ones at different times.
+type topicSize struct {
+	topicID    string
+	partitions int
+	seenAt     float64
+}
+
 func (w *Window) growthEvents() (events []Event) {
-	if w.group.State != "Stable" || w.group.Reason != "" {
-		return nil
-	}
-	for i, t := range w.current {
-		if topic, size := t.id.Topic, int(t.id.Number)+1; i+1 == len(w.current) || w.current[i+1].id.Topic != topic {
-			if before := w.sizes[topic]; before > 0 && size > before {
-				events = append(events, w.event(PartitionsAdded, topic, fmt.Sprintf("%s grew from %d to %d partitions.", topic, before, size)))
-			}
-			w.sizes[topic] = size
+	for p := range w.partitions {
+		detail := detailOf(p)
+		size, known := w.sizes[p.Topic]
+		if detail.TopicSize == 0 || size.seenAt == w.now {
+			continue
 		}
+		if !known || size.topicID != detail.TopicID {
+			size = topicSize{topicID: detail.TopicID, partitions: detail.TopicSize}
+		}
+		if detail.TopicSize > size.partitions {
+			text := fmt.Sprintf("%s grew from %d to %d partitions.", p.Topic, size.partitions, detail.TopicSize)
+			events = append(events, w.event(PartitionsAdded, p.Topic, text))
+			size.partitions = detail.TopicSize
+		}
+		size.seenAt = w.now
+		w.sizes[p.Topic] = size
 	}
+	maps.DeleteFunc(w.sizes, func(_ string, size topicSize) bool { return w.now-size.seenAt > newsFor })
 	return events
 }
 

@@ -64,6 +64,8 @@ func (o *Outstanding) Complete() bool { return o != nil && o.Unread == 0 }
 type PartitionDetail struct {
 	// TopicID tells a topic from a later one of the same name. It is empty before Kafka 2.8.
 	TopicID string `json:"topic_id,omitempty"`
+	// TopicSize is how many partitions the topic has, or 0 if that is unknown.
+	TopicSize int `json:"topic_size,omitempty"`
 	// Offline says that the partition has no leader.
 	Offline bool `json:"offline,omitempty"`
 	// Note is from a member on our library, less its Done ranges.

@@ -101,7 +101,7 @@ func TestSearchFindsTheRunningMaximum(t *testing.T) {
 				if !more {
 					break
 				}
-				if rounds > 16 {
+				if rounds > 24 {
 					t.Fatal("too many rounds")
 				}
 				offset, timestamp := slices.IndexFunc(log, func(stamp int64) bool { return stamp >= asked }), int64(-1)
@@ -118,6 +118,25 @@ func TestSearchFindsTheRunningMaximum(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestSearchStaysNearTheAgeOfItsOffset(t *testing.T) {
+	// One record a minute for a year, of which all but the last hours may be in a remote tier.
+	const minutesInAYear = 365 * 24 * 60
+	start := now.Add(-minutesInAYear * time.Minute).UnixMilli()
+	for _, age := range []int64{1, 14, 32, 600} {
+		search := lag.NewSearch(minutesInAYear-age, now)
+		for asked, more := search.Next(); more; asked, more = search.Next() {
+			if minutesBack := (now.UnixMilli() - asked) / 60_000; minutesBack > 5*age {
+				t.Fatalf("for a record of %d minutes ago it asked about %d minutes ago", age, minutesBack)
+			}
+			offset := (asked - start + 59_999) / 60_000
+			search.Learn(asked, offset, start+offset*60_000)
+		}
+		if want := now.UnixMilli() - age*60_000; search.Timestamp() != want {
+			t.Errorf("%d minutes ago: got %d, want %d", age, search.Timestamp(), want)
+		}
+	}
 }
 
 func TestSearchEndsWhenAnswersAreStampedTooEarly(t *testing.T) {

@@ -91,7 +91,7 @@ func (p *Partition) Measure(e Evidence) {
 		p.SetUnknown("the commit is past the end of the log, so the group may skip records: reset its offset")
 	case needed && e.Position.Watched && e.Reading.Found:
 		p.measureWait(e, from)
-		p.boundUncommitted(from > log.Start)
+		p.boundUncommitted(from > log.Start || p.NeverRead)
 	case needed && !e.Position.Watched:
 		p.measureWait(e, from)
 	case *p.LagOffsets == 0 || from >= log.End && !e.Position.Watched:
@@ -108,9 +108,10 @@ func (p *Partition) Measure(e Evidence) {
 }
 
 // boundUncommitted qualifies the wait of the first record that was seen to arrive.
-func (p *Partition) boundUncommitted(olderRecords bool) {
+// As a lower bound, the wait can make the group late but never ok.
+func (p *Partition) boundUncommitted(lowerBound bool) {
 	if p.LagSeconds != nil {
-		p.Precision, p.LowerBound = Estimated, p.LowerBound || olderRecords
+		p.Precision, p.LowerBound = Estimated, p.LowerBound || lowerBound
 		p.Reason = "the group has never committed here; this is the age of the first record that arrived while it was watched"
 	}
 }
@@ -137,6 +138,7 @@ func (p *Partition) measureWait(e Evidence, from int64) {
 		p.WaitingOffset = new(r.Offset)
 	} else {
 		p.MaybeMarker = (r.Unchecked || e.Log.End-r.Offset == 1) && !p.OpenTransaction && !e.Position.Share
+		p.AwaitsRead = p.MaybeMarker && r.Unchecked
 	}
 
 	if r.Timed != "" {

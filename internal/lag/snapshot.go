@@ -59,13 +59,15 @@ type Group struct {
 // Footprint is what a group is known to use, whether or not it can be seen now. Kafka leaves what is denied
 // out of its answers, so only this tells a revoked ACL from a deletion. It is stored as JSON.
 type Footprint struct {
-	Topics           []string `json:"topics,omitempty"`
-	DeadLetterTopics []string `json:"dead_letter_topics,omitempty"`
+	Topics           []string   `json:"topics,omitempty"`
+	DeadLetterTopics []string   `json:"dead_letter_topics,omitempty"`
+	Readership       Readership `json:"readership,omitzero"`
 }
 
-// Equal reports whether both list the same topics.
+// Equal reports whether both hold the same.
 func (f Footprint) Equal(other Footprint) bool {
-	return slices.Equal(f.Topics, other.Topics) && slices.Equal(f.DeadLetterTopics, other.DeadLetterTopics)
+	return slices.Equal(f.Topics, other.Topics) && slices.Equal(f.DeadLetterTopics, other.DeadLetterTopics) &&
+		f.Readership.Equal(other.Readership)
 }
 
 // Precision says how far a lag in seconds can be trusted.
@@ -97,14 +99,22 @@ type Partition struct {
 	UnfinishedOffsets *int64 `json:"unfinished_offsets,omitempty"`
 	// WaitingOffset is the record that the group is waiting on, when that record was read.
 	WaitingOffset *int64 `json:"waiting_offset,omitempty"`
-	// Abandoned: the group is live and no longer subscribes to the topic.
+	// Abandoned: the partition is left out of the group's lag. The group has moved away from the topic, or see Ignored.
 	Abandoned bool `json:"abandoned,omitempty"`
+	// Ignored: nobody reads the partition, and the user has said that this is intended. It is also Abandoned.
+	Ignored bool `json:"ignored,omitempty"`
+	// ReaderLeft is when the last member that subscribed to the topic was seen to have left, with none in its place.
+	ReaderLeft time.Time `json:"reader_left,omitzero"`
+	// NeverRead: the group has no members, and has commits in other partitions of the topic but none here.
+	NeverRead bool `json:"never_read,omitempty"`
 	// OpenTransaction: the waiting record belongs to a transaction that has not ended.
 	OpenTransaction bool `json:"open_transaction,omitempty"`
 	// PastEnd: the commit lies beyond the end of the log.
 	PastEnd bool `json:"past_end,omitempty"`
 	// MaybeMarker: what is left was not read, and may be a transaction marker or aborted records.
 	MaybeMarker bool `json:"maybe_marker,omitempty"`
+	// AwaitsRead: MaybeMarker is set only because the partition's turn to be read has not come.
+	AwaitsRead bool `json:"awaits_read,omitempty"`
 	// LowerBound: the lag is at least LagSeconds, and may be anything above it.
 	LowerBound bool `json:"lower_bound,omitempty"`
 	// BadTimestamp: the waiting record's timestamp is missing or is not when it arrived.
@@ -119,6 +129,12 @@ type Owner struct {
 	InstanceID string `json:"instance_id,omitempty"`
 	ClientID   string `json:"client_id"`
 	Host       string `json:"host"`
+}
+
+// UnreadBacklog reports whether offsets wait that nothing has shown to be records or markers.
+// A single offset that can never be read does not count: healthy consumers stop one short, at a transaction's marker.
+func (p *Partition) UnreadBacklog() bool {
+	return p.MaybeMarker && !p.Abandoned && (p.AwaitsRead || p.LagOffsets != nil && *p.LagOffsets > 1)
 }
 
 // Summarize orders the partitions and derives the group's lag and completeness from them.

@@ -58,6 +58,8 @@ type plan struct {
 	config.Cluster
 	// expected returns, once, the groups that an earlier run saw.
 	expected func() map[string]lag.Footprint
+	// active reports whether a group has been seen to have members or to commit, in this run or an earlier one.
+	active func(group string) bool
 }
 
 func (p plan) timeout() time.Duration { return cmp.Or(p.config.Timeout, collect.DefaultTimeout) }
@@ -74,7 +76,9 @@ func (c *cluster) plan() (p plan, watched bool) {
 	if c.ctx.Err() != nil {
 		return p, false
 	}
-	p.config, p.expected = c.monitor.config, c.tracker.takeUntold
+	p.config = c.monitor.config
+	p.expected = c.tracker.takeUntold
+	p.active = c.tracker.active
 	p.Cluster = p.config.Clusters[slices.Index(p.config.ClusterNames(), c.name)]
 	return p, true
 }

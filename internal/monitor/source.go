@@ -84,5 +84,8 @@ func (p plan) collectOptions() collect.Options {
 		Groups: p.WatchedGroups(), Topics: p.WatchedTopics(), NoRead: p.NoRead, Timeout: p.timeout(),
 		Detailed: true, RedactKeys: p.config.RedactKeys, ReadBudget: cmp.Or(p.config.ReadBudget, collect.DefaultReadBudget),
 		DeadLetterTopics: func(group string) []string { return p.config.For(p.Name, group).DeadLetterTopics },
+		IgnoreUnread:     func(group string) lag.PartitionSet { return p.config.For(p.Name, group).IgnoreUnread },
+		Named:            p.config.NamedGroups(p.Name),
+		Urgent:           p.active,
 	}
 }

@@ -161,6 +161,13 @@ func (t *tracker) resume(memories map[string]memory) {
 	}
 }
 
+func (t *tracker) active(group string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	g := t.groups[group]
+	return g != nil && g.window.Active()
+}
+
 // takeUntold returns, once, the groups that an earlier run saw.
 func (t *tracker) takeUntold() map[string]lag.Footprint {
 	t.mu.Lock()

@@ -9,6 +9,7 @@
 //	go test ./internal/staging -v -run TestDump -dump hot_key/2  # one run, sweep by sweep
 //	KEEPUP_TEST_KAFKA=apache go test ./internal/staging          # also stages every scenario once, live
 //	KEEPUP_TEST_KAFKA=apache go test ./internal/staging -run TestStage -timeout 1h -record testdata/holdout -seeds 101,102
+//	KEEPUP_TEST_KAFKA=apache go test ./internal/staging -run TestAdd -add reader_lost -record testdata/holdout -seeds 101,102
 //
 // The diagnosis is tuned on testdata/tuning. A recording in testdata/holdout that has guided a change
 // belongs in tuning from then on, and a fresh seed takes its place.

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/lag"
 )
@@ -101,7 +103,46 @@ func partitionsUnnoticed(r *run) {
 	r.useProtocols(eager, cooperative)
 	r.start()
 	r.leadIn()
-	var added []diagnose.Partition
+	r.blame(diagnose.UnownedPartition, r.addPartitions()...)
+}
+
+// The job was given its partitions when it started, and does not look for new ones.
+func jobMissesPartitions(r *run) {
+	assigned := map[int32]kgo.Offset{}
+	for number := range int32(r.partitions[0]) {
+		assigned[number] = kgo.NewOffset().AtStart()
+	}
+	r.commitInterval = pick(r, "commit_seconds", 5.0, 10, 15)
+	r.startJob(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{r.topics[0]: assigned}))
+	r.leadIn()
+	r.blame(diagnose.UnreadPartitions, r.addPartitions()...)
+}
+
+// Two services share a group, each with its own topic. One of them is stopped and forgotten.
+func readerLost(r *run) {
+	r.shape(2, r.count(2, 4), r.count(2, 4))
+	r.createTopics()
+	r.prepare(nil, time.Now())
+	topics := r.topics
+	for _, topic := range topics {
+		r.topics = []string{topic}
+		r.startMember("reader-of-" + topic)
+	}
+	r.topics = topics
+	r.awaitSettled()
+	r.startTraffic(time.Now())
+	r.record()
+	r.leadIn()
+	r.stopMember("reader-of-" + topics[1])
+	var unread []diagnose.Partition
+	for _, s := range r.traffic.streams[r.partitions[0]:] {
+		unread = append(unread, s.Partition)
+	}
+	r.blame(diagnose.UnreadTopic, unread...)
+}
+
+// addPartitions grows the first topic, and sends the new partitions their share.
+func (r *run) addPartitions() (added []diagnose.Partition) {
 	for i := range pick(r, "partitions_added", 1, 2) {
 		added = append(added, diagnose.Partition{Topic: r.topics[0], Number: int32(r.partitions[0] + i)})
 	}
@@ -115,7 +156,7 @@ func partitionsUnnoticed(r *run) {
 			r.traffic.streams = append(r.traffic.streams, &stream{Partition: p, rate: r.anyStream().rate})
 		}
 	})
-	r.blame(diagnose.UnownedPartition, added...)
+	return added
 }
 
 // The mistake shows at the next rebalance, here when a member is added.

@@ -24,16 +24,23 @@ func rareCommits(r *run) {
 	r.leadIn()
 }
 
-// As Flink does, the job assigns itself the partitions and commits at each checkpoint.
 func checkpointingJob(r *run) {
+	r.useLimits(120, 300)
+	r.commitInterval = pick(r, "commit_seconds", 60.0)
+	r.startJob(kgo.ConsumeTopics(r.topics...))
+	r.leadIn()
+}
+
+// As Flink does, the job assigns itself the partitions and commits at each checkpoint.
+func (r *run) startJob(partitions kgo.Opt) {
 	r.useClients(franzGo)
 	r.useProtocols("none")
-	r.useLimits(120, 300)
-	r.size, r.commitInterval = 0, pick(r, "commit_seconds", 60.0)
+	r.size = 0
 	r.createTopics()
 	r.launch()
-	job, ctx := r.kafka.Client(kgo.ConsumeTopics(r.topics...), kgo.FetchMaxWait(fetchWait)), r.t.Context()
-	checkpoint := time.Now().Add(seconds(r.draw("first_checkpoint_seconds", 5, 60)))
+	ctx := r.t.Context()
+	job := r.kafka.Client(partitions, kgo.FetchMaxWait(fetchWait))
+	checkpoint := time.Now().Add(seconds(r.draw("first_checkpoint_seconds", 5, r.commitInterval)))
 	r.background.Go(func() {
 		var read kadm.Offsets
 		for ctx.Err() == nil {
@@ -46,7 +53,6 @@ func checkpointingJob(r *run) {
 		}
 	})
 	r.record()
-	r.leadIn()
 }
 
 // The last records came hours ago. In some runs one more comes.

@@ -28,6 +28,8 @@ var scenarios = []scenario{
 	story("scaled_to_zero", scaledToZero, diagnose.NoConsumers),
 	story("partitions_unnoticed", partitionsUnnoticed, diagnose.UnownedPartition),
 	story("faulty_assignor", faultyAssignor, diagnose.UnownedPartition),
+	story("reader_lost", readerLost, diagnose.UnreadTopic),
+	story("job_misses_partitions", jobMissesPartitions, diagnose.UnreadPartitions),
 	story("hung_call", hungCall, diagnose.StuckMember),
 	story("poison_record", poisonRecord, diagnose.StuckPartition),
 	story("blocked_key", blockedKey, diagnose.StuckPartition),

@@ -3,6 +3,7 @@ package staging
 import (
 	"flag"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,7 @@ import (
 var (
 	recordFlag = flag.String("record", "", "save TestStage's runs in this `folder`, relative to the package")
 	seedsFlag  = flag.String("seeds", "1", "the seeds that TestStage plays, one after the other, separated by commas")
+	addFlag    = flag.String("add", "", "the scenarios that TestAdd records, separated by commas")
 )
 
 // stage is what the runs share.
@@ -86,9 +88,7 @@ func recordingsOf(takes []*take) (recordings []*recording) {
 
 func TestStage(t *testing.T) {
 	testbed.NeedApache(t, "it stages incidents with Java and librdkafka consumers")
-	for text := range strings.SplitSeq(*seedsFlag, ",") {
-		seed, err := strconv.ParseUint(text, 10, 64)
-		check(t, err)
+	for _, seed := range seeds(t) {
 		var takes []*take
 		for _, s := range scenarios {
 			takes = append(takes, &take{scenario: s, seed: seed})
@@ -101,6 +101,38 @@ func TestStage(t *testing.T) {
 			save(t, *recordFlag, seed, recordingsOf(takes))
 		}
 	}
+}
+
+// TestAdd records a few scenarios for all the seeds at once, and keeps the other runs in the seeds' files.
+func TestAdd(t *testing.T) {
+	if *addFlag == "" {
+		t.Skip("it records the scenarios that -add names")
+	}
+	testbed.NeedApache(t, "it stages incidents with Java and librdkafka consumers")
+	added := strings.Split(*addFlag, ",")
+	var takes []*take
+	for _, seed := range seeds(t) {
+		for _, s := range scenarios {
+			if slices.Contains(added, s.name) {
+				takes = append(takes, &take{scenario: s, seed: seed})
+			}
+		}
+	}
+	playUntilStaged(t, takes)
+	kept := slices.DeleteFunc(load(t, filepath.Base(*recordFlag)), func(r *recording) bool { return slices.Contains(added, r.Scenario) })
+	for _, seed := range seeds(t) {
+		ofSeed := slices.DeleteFunc(slices.Concat(kept, recordingsOf(takes)), func(r *recording) bool { return r.Seed != seed })
+		save(t, *recordFlag, seed, ofSeed)
+	}
+}
+
+func seeds(t *testing.T) (all []uint64) {
+	for text := range strings.SplitSeq(*seedsFlag, ",") {
+		seed, err := strconv.ParseUint(text, 10, 64)
+		check(t, err)
+		all = append(all, seed)
+	}
+	return all
 }
 
 // playUntilStaged plays again those that misfired. The diagnosis has no say in that.

@@ -89,6 +89,10 @@ func shows(cause diagnose.Cause, culprits []diagnose.Partition, before, after st
 		return members == 0 && all(last.Partitions, frozen)
 	case diagnose.UnownedPartition:
 		return last.State == "Stable" && all(guilty, func(p lag.Partition) bool { return p.Owner == nil && frozen(p) })
+	case diagnose.UnreadTopic:
+		return members > 0 && all(guilty, func(p lag.Partition) bool { return p.Owner == nil && frozen(p) }) && all(spared, moving)
+	case diagnose.UnreadPartitions:
+		return members == 0 && all(guilty, func(p lag.Partition) bool { return p.Committed == nil && end(p) > 0 }) && all(spared, moving)
 	case diagnose.StuckMember, diagnose.StuckPartition:
 		return all(guilty, frozen) && all(spared, moving)
 	case diagnose.HotPartition:

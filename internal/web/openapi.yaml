@@ -240,7 +240,7 @@ components:
     Cause:
       type: string
       enum: [partition_offline, offset_reset, open_transaction, backpressure, rebalance_loop, deploy_rebalance, no_consumers,
-        unowned_partition, stuck_member, stuck_partition, hot_partition, processing_slowed, burst, uneven_assignment,
+        unread_topic, unread_partitions, unowned_partition, stuck_member, stuck_partition, hot_partition, processing_slowed, burst, uneven_assignment,
         slow_member, partition_ceiling, slow_consumers, retention_loss, retention_risk, dead_letters, idle_members]
 
     Error:
@@ -472,7 +472,11 @@ components:
         owner: {$ref: "#/components/schemas/Member"}
         unfinished_offsets: {type: integer, format: int64, description: Less the work done out of order. Only groups on the library have it.}
         waiting_offset: {type: integer, format: int64, description: The record that the group is waiting on.}
-        abandoned: {type: boolean, description: The group no longer subscribes to the topic.}
+        abandoned: {type: boolean, description: "It is left out of the group's lag: the group has moved away from the topic, or it is ignored."}
+        ignored: {type: boolean, description: "Nobody reads it, and ignore_unread says that this is intended."}
+        reader_left: {type: string, format: date-time, description: "When the last member that subscribed to the topic was seen to have left, with none in its place."}
+        never_read: {type: boolean, description: "The group has no members, and has commits in other partitions of the topic but none here."}
+        awaits_read: {type: boolean, description: It is maybe_marker only until its turn to be read comes.}
         open_transaction: {type: boolean, description: The waiting record's transaction has not ended.}
         past_end: {type: boolean, description: The commit lies beyond the end of the log.}
         maybe_marker: {type: boolean, description: What is left may be a transaction marker or aborted records.}
@@ -615,6 +619,7 @@ components:
         cluster: {type: string}
         group: {type: string, description: Absent for an incident of the whole cluster.}
         groups: {type: array, description: Those that an incident of the cluster stands for. Absent when it concerns them all., items: {type: string}}
+        fault: {type: string, description: "Names a fault of the cluster that began while its own incident was open, and so is an incident apart."}
         rules:
           type: array
           description: The gravest first.

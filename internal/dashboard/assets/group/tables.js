@@ -42,7 +42,8 @@ export function partitionTable(report, lag, showGraphs) {
     // Estimates with a known bound come and go at each sweep, and a line for each would make the rows jump.
     const routine = p.error_seconds !== undefined && !p.bad_timestamp && !p.lower_bound;
     const remarks = [
-      p.abandoned && "No longer subscribed, and left out of the group's lag", !routine && p.reason, p.open_transaction && "Waiting on an open transaction",
+      p.abandoned && `${p.ignored ? "Unread on purpose" : "No longer subscribed"}, and left out of the group's lag`,
+      p.reader_left && "Its last reader has left", !routine && p.reason, p.open_transaction && "Waiting on an open transaction",
       Boolean(p.lost_offsets) && `${count(p.lost_offsets ?? 0, "offset")} lost to retention`,
     ].filter(Boolean);
     return {
