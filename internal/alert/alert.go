@@ -21,6 +21,8 @@ type Alert struct {
 	// Groups lists those that an incident of the whole cluster stands for.
 	// It is empty when the incident concerns them all.
 	Groups []string `json:"groups,omitempty"`
+	// Fault names a fault of the cluster that began while its own incident was open, and so is an incident apart.
+	Fault string `json:"fault,omitempty"`
 	// Rules lists each rule that has fired in this incident, the gravest first.
 	Rules    []Rule            `json:"rules"`
 	State    State             `json:"state"`
@@ -44,11 +46,13 @@ type Subject struct {
 	Cluster, Group string
 	// DeadLetters are apart from their group's lag: they can trickle for weeks, and must not hide its next stall.
 	DeadLetters bool
+	// Fault is as in Alert.
+	Fault string
 }
 
 // Subject returns what the alert is about.
 func (a Alert) Subject() Subject {
-	return Subject{a.Cluster, a.Group, slices.Contains(a.Rules, DeadLetters)}
+	return Subject{Cluster: a.Cluster, Group: a.Group, DeadLetters: slices.Contains(a.Rules, DeadLetters), Fault: a.Fault}
 }
 
 // Rule names a reason to alert.

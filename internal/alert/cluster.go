@@ -28,6 +28,11 @@ type cluster struct {
 	Witness      string    `json:"witness,omitempty"`
 	FailingSince time.Time `json:"failing_since,omitzero"`
 	GapSince     time.Time `json:"gap_since,omitzero"`
+
+	// Only a firing Own has these. ToldAt is when it fired or rose, and Later has the incidents of faults that began after that.
+	ToldAt    time.Time            `json:"told_at,omitzero"`
+	Later     []*incident          `json:"later_incidents,omitempty"`
+	Sightings map[string]*sighting `json:"sightings,omitempty"`
 }
 
 // span runs from the first sweep that saw a fault to the latest.
@@ -55,6 +60,9 @@ func (c *cluster) alerts() []Alert {
 	alerts := make([]Alert, 0, len(c.Incidents)+1)
 	if c.Own != nil {
 		alerts = append(alerts, c.Own.Alert)
+	}
+	for _, i := range c.Later {
+		alerts = append(alerts, i.Alert)
 	}
 	for _, book := range []incidents{c.Incidents, c.Letters} {
 		for _, name := range slices.Sorted(maps.Keys(book)) {
@@ -97,6 +105,7 @@ func (r *round) goBlind(reason string) {
 		i.fire(r.Now, Blind, diagnose.Critical)
 		r.Outage, i.Alert.Groups = r.Outage.extend(r.FailingSince, r.Now), nil
 	}
+	r.noteTold(i, was)
 	r.publish(i, was)
 }
 
@@ -105,7 +114,7 @@ func (r *round) strike(readings []*reading) (struck []*reading) {
 	offline, due := false, false
 	for _, g := range readings {
 		i := r.book(g)[g.name]
-		if !i.held(Blind, r.Now, r.Policy.Hold) {
+		if !i.held(Blind, r.Now, r.Policy.Hold) || g.unreadByGroup {
 			continue
 		}
 		leaderless := g.fault(diagnose.PartitionOffline) != nil
@@ -179,10 +188,12 @@ func (r *round) advanceCluster(struck []*reading) {
 	outlasted := r.paging() && !r.grave && r.gap == "" && len(struck) > 0 && r.draining == 0
 	if i.settled(outlasted || !faulty && r.excused == 0, r.Now, r.Policy.ClearHold) {
 		ending, summary := r.clusterFarewell(len(struck))
+		r.endAllLater(ending, summary)
 		r.end(i, ending, summary)
 		r.Own, r.Outage, r.Struck = nil, span{}, map[string]span{}
 		return
 	}
 	i.Alert.Summary = r.clusterSummary(struck)
+	r.noteTold(i, was)
 	r.publish(i, was)
 }

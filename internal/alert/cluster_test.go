@@ -143,15 +143,16 @@ func TestAShortHoldDoesNotOutrunTheCluster(t *testing.T) {
 	}
 }
 
-func TestAFaultThatSpreadsAndRecedesStaysOneIncident(t *testing.T) {
+func TestAFaultThatSpreadsStaysOneIncidentUntilTheClusterIsLost(t *testing.T) {
 	s := newStory(t).see(2*minute, group("a", offline)).want("cluster[a] critical [partitions_offline]")
 	id := s.last.ID
 	s.see(2*minute, each(offline)...).want("cluster[a b c] critical [partitions_offline]")
-	s.fail(2 * minute).want("cluster[] critical [partitions_offline blind]")
-	s.see(time.Hour, each(coordinatorDown)...).see(2*minute, each(healthy)...).want("cluster[] recovered")
 	if s.last.ID != id {
 		t.Errorf("the id went from %s to %s", id, s.last.ID)
 	}
+	s.fail(2*minute).want("cluster[] critical [partitions_offline blind]", "cluster[] critical [blind] of unreachable")
+	s.see(time.Hour, each(coordinatorDown)...).want()
+	s.see(2*minute, each(healthy)...).want("cluster[] recovered of unreachable", "cluster[] recovered")
 }
 
 func TestASecondIncidentFromTheSameBlindnessHasItsOwnID(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 func (r *round) track(g *reading) {
 	i := r.book(g)[g.name]
 	if i == nil {
-		i = newIncident(Subject{r.Cluster, g.name, g.letters}, r.Now)
+		i = newIncident(Subject{Cluster: r.Cluster, Group: g.name, DeadLetters: g.letters}, r.Now)
 		r.book(g)[g.name] = i
 	}
 	for _, c := range g.checks {

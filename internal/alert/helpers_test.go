@@ -209,6 +209,9 @@ func briefs(alerts []alert.Alert) (lines []string) {
 		if a.Group == "" {
 			line = fmt.Sprint("cluster", a.Groups) + line
 		}
+		if a.Fault != "" {
+			line += " of " + a.Fault
+		}
 		if a.Muted {
 			line += " muted"
 		}

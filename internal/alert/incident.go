@@ -46,8 +46,9 @@ func newIncident(of Subject, now time.Time) *incident {
 	if of.DeadLetters {
 		fmt.Fprint(id, DeadLetters)
 	}
+	fmt.Fprint(id, of.Fault)
 	return &incident{TrueSince: map[Rule]time.Time{}, Alert: Alert{
-		ID: hex.EncodeToString(id.Sum(nil)), Cluster: of.Cluster, Group: of.Group, State: Pending, Since: now,
+		ID: hex.EncodeToString(id.Sum(nil)), Cluster: of.Cluster, Group: of.Group, Fault: of.Fault, State: Pending, Since: now,
 		Rules: []Rule{}, Findings: []diagnose.Finding{},
 	}}
 }

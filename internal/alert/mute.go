@@ -68,6 +68,9 @@ func (e *Engine) ApplyMutes(now time.Time, mutes []Mute) (changed []Alert) {
 		if c.Own != nil {
 			apply(c.Own)
 		}
+		for _, i := range c.Later {
+			apply(i)
+		}
 		for _, book := range []incidents{c.Incidents, c.Letters} {
 			for _, group := range slices.Sorted(maps.Keys(book)) {
 				apply(book[group])

@@ -36,6 +36,7 @@ func (r *round) run() {
 		}
 		r.goBlind(blindness)
 		r.noteStandings(readings, nil, true)
+		r.advanceLater([]symptom{r.blindSymptom(blindness)}, true)
 		return
 	}
 	keepSince(&r.GapSince, r.gap != "", r.Now)
@@ -48,6 +49,7 @@ func (r *round) run() {
 	}
 	r.advanceCluster(struck)
 	r.noteStandings(readings, struck, false)
+	r.advanceLater(r.symptoms(readings, struck), false)
 }
 
 func (r *round) selects(group string) bool { return r.Selects == nil || r.Selects(group) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/keepup-kafka/keepup/internal/diagnose"
 	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 // warmUp is how long a diagnosis may need, after a restart, to find again what it had found.
@@ -41,7 +42,9 @@ type reading struct {
 	letters bool   // it is for the incident of the group's dead letters, and not that of its lag
 	dark    string // why the group cannot be measured, if it cannot
 	missing bool
-	checks  [6]check
+	// unreadByGroup says that the group cannot be measured because it does not read a partition, which is no fault of the cluster.
+	unreadByGroup bool
+	checks        [6]check
 }
 
 // judge fills in the checks. The group's incident is nil if it has none.
@@ -49,6 +52,10 @@ func (g *reading) judge(now time.Time, i *incident) {
 	report, policy := g.Report, g.Policy
 	if !g.missing {
 		g.dark = g.whyDark(i)
+	}
+	if g.dark == "" {
+		g.dark = g.whyUnread()
+		g.unreadByGroup = g.dark != ""
 	}
 	// What is not found proves nothing if the data is partial, or the diagnosis has forgotten the incident's start.
 	var measure, forecast, count verdict
@@ -63,7 +70,7 @@ func (g *reading) judge(now time.Time, i *incident) {
 		if forgot && !g.countsAllLetters() || g.lostCount(i.Holding) {
 			count = unknown
 		}
-		if g.unconfirmed() || g.unmoved(i) {
+		if g.unmoved(i) {
 			measure = unknown
 		}
 	}
@@ -161,6 +168,9 @@ func (g *reading) whyDark(i *incident) string {
 		wasLate := i != nil && i.Late == diagnose.Partition{Topic: p.Topic, Number: p.Partition}
 		switch {
 		case p.Abandoned:
+		case p.UnreadBacklog() && g.Report.Status == diagnose.Unknown && *p.LagSeconds > g.Report.LimitSeconds:
+			return partitionName(p.Topic, p.Partition) + " looks " + show.Seconds(*p.LagSeconds) +
+				" behind, and has not been read to rule out transaction markers: raise read_budget"
 		case p.LagSeconds == nil && (!uncommitted || wasLate),
 			// A restart forgets when records arrived, and so starts such a lag again from nothing.
 			wasLate && p.LowerBound && *p.LagSeconds <= g.Report.LimitSeconds:
@@ -170,11 +180,23 @@ func (g *reading) whyDark(i *incident) string {
 	return ""
 }
 
-// unconfirmed reports whether offsets look late and have yet to be read. A single one is taken for a transaction marker.
-func (g *reading) unconfirmed() bool {
-	return g.Report.Status == diagnose.Unknown && g.Measured != nil && slices.ContainsFunc(g.Measured.Partitions, func(p lag.Partition) bool {
-		return p.MaybeMarker && !p.Abandoned && p.LagOffsets != nil && *p.LagOffsets > 1
-	})
+// unread returns the finding that a topic or a partition with records has no reader, if there is one.
+func (g *reading) unread() *diagnose.Finding {
+	return cmp.Or(g.fault(diagnose.UnreadTopic), g.fault(diagnose.UnreadPartitions))
+}
+
+// whyUnread tells of records that nobody reads, and whose wait is unknown since the group has no commit beside them.
+func (g *reading) whyUnread() string {
+	f := g.unread()
+	if f == nil || g.Report.Status != diagnose.Unknown {
+		return ""
+	}
+	for _, id := range f.Partitions {
+		if g.measured(id).LagSeconds == nil {
+			return "it has no commit in " + id.String() + ", which holds records"
+		}
+	}
+	return ""
 }
 
 // unmoved reports whether the commit is still where a record was seen to wait. Without Read, that may look like a marker.

@@ -3,6 +3,8 @@ package alert
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 const stateVersion = 1
@@ -37,6 +39,9 @@ func (e *Engine) UnmarshalJSON(data []byte) error {
 
 func (c *cluster) whole() bool {
 	if c == nil || c.Incidents == nil || c.Struck == nil {
+		return false
+	}
+	if slices.Contains(c.Later, nil) || slices.Contains(slices.Collect(maps.Values(c.Sightings)), nil) {
 		return false
 	}
 	return c.Incidents.whole() && c.Letters.whole()

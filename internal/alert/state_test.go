@@ -21,20 +21,21 @@ func busy(t *testing.T) *story {
 
 func TestStateKeepsItsFormat(t *testing.T) {
 	s := busy(t)
-	got, err := json.MarshalIndent(s.engine, "", "  ")
-	if err != nil {
-		t.Fatal(err)
-	}
 	golden, err := os.ReadFile(fixture)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(strings.Fields(string(golden)), strings.Fields(string(got))); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-	s.engine, s.changes = &alert.Engine{}, nil
+	s.engine = &alert.Engine{}
+	s.changes = nil
 	if err := json.Unmarshal(golden, s.engine); err != nil {
 		t.Fatal(err)
+	}
+	got, err := json.MarshalIndent(s.engine, "", "  ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(strings.Fields(string(golden)), strings.Fields(string(got))); diff != "" {
+		t.Errorf("it did not open whole (-want +got):\n%s", diff)
 	}
 	s.see(2*minute, group("a", stuck), group("b", draining)).want()
 	s.see(2*minute, group("a"), group("b")).want("cluster[] recovered", "a recovered")

@@ -39,6 +39,10 @@ func (i *incident) describe(g *reading) {
 		a.Summary = g.name + " had dead letters outstanding. The alert ends once they are seen to be gone."
 	case trouble != "":
 		a.Summary = g.name + g.complaint(trouble)
+		// The group has members or commits, so its name alone would send people to look at the part that works.
+		if f := g.unread(); f != nil && !g.letters {
+			a.Summary += " " + f.Summary
+		}
 		i.LastTrouble = a.Summary
 	case g.letters:
 		a.Summary = g.name + " had dead letters arriving. The alert ends once they are seen to have stopped."
@@ -99,6 +103,8 @@ func (i *incident) farewell(g *reading) (Ending, string) {
 	switch {
 	case g.missing:
 		return Gone, noLongerListed
+	case g.measured(i.Late).Ignored:
+		return Unwatched, " was late in " + i.Late.String() + ", which ignore_unread now leaves out." + notRecovered
 	case i.Late.Topic != "" && !g.lists(i.Late):
 		return Gone, " no longer shows " + partitionName(i.Late.Topic, i.Late.Number) +
 			", which was late: the group left the topic, its offsets there are gone, or the topic was deleted." + notRecovered
