@@ -23,9 +23,9 @@ func (a *app) dltCommand() *cobra.Command {
 		Short: "See, repair, replay and discard dead letters",
 		Long: `See, repair, replay and discard dead letters.
 
-It understands the headers of Keepup's library, Spring Kafka, Kafka Connect and Kafka Streams.
-A dead letter is outstanding until it is replayed or discarded. Only replay and discard write
-to Kafka, and only with --execute.`,
+It understands the headers of Keepup's library, Spring Kafka, Kafka Connect, Kafka Streams and
+share groups. A dead letter is outstanding until it is replayed or discarded. Only replay and
+discard write to Kafka, and only with --execute.`,
 		Example: `  keepup dlt list
   keepup dlt show orders-dlt --error timeout
   keepup dlt replay orders-dlt --error timeout --execute`,
@@ -63,7 +63,11 @@ func (a *app) onDeadLetters(cmd *cobra.Command, filter *dlt.Filter, run func(con
 			return err
 		}
 		defer client.Close()
-		topic, err := dlt.Open(cmd.Context(), logs.Cluster{Client: client, Timeout: a.timeout}, args[0])
+		cluster := logs.Cluster{Client: client, Timeout: a.timeout}
+		if err := filter.Prepare(cmd.Context(), cluster); err != nil {
+			return err
+		}
+		topic, err := dlt.Open(cmd.Context(), cluster, args[0])
 		if err != nil {
 			return err
 		}
@@ -87,7 +91,7 @@ func (a *app) summarize(ctx context.Context, t *dlt.Topic, filter dlt.Filter, al
 			also(l)
 		}
 		return nil
-	})
+	}, summary.AddUnreadable)
 	return summary, err
 }
 

@@ -19,9 +19,11 @@ type discardResult struct {
 	Topic     string      `json:"topic"`
 	Records   int64       `json:"records"`
 	TopErrors []dlt.Count `json:"top_errors"`
-	Executed  bool        `json:"executed"`
-	Discarded int64       `json:"discarded"`
-	Error     string      `json:"error,omitempty"`
+	// Unreadable names the first batches that cannot be read. Those that are counted are among the records.
+	Unreadable []dlt.Unreadable `json:"unreadable,omitempty"`
+	Executed   bool             `json:"executed"`
+	Discarded  int64            `json:"discarded"`
+	Error      string           `json:"error,omitempty"`
 }
 
 func (a *app) dltDiscardCommand() *cobra.Command {
@@ -60,13 +62,14 @@ keepup dlt replay still reach them with --status discarded.`,
 			stop()
 		}
 		result := discardResult{Topic: t.Name, Records: summary.Records, TopErrors: summary.Errors.Top(), Executed: execute, Discarded: done.Load()}
+		result.Unreadable = summary.Unreadable.First
 		if err != nil {
 			result.Error = err.Error()
 		}
 		if a.json {
 			return cmp.Or(a.printJSON(result, "  "), err)
 		}
-		text := summaryText(t.Name, filter, summary, a.colour())
+		text := summaryText(t.Name, filter, summary, a.colour()) + unreadableText(unreadableLines(t.Name, summary.Unreadable, false), a.colour())
 		if execute {
 			text += fmt.Sprintf("\nDiscarded %s.\n", show.Count(result.Discarded, "dead letter"))
 		} else if summary.Records > 0 {

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +27,9 @@ func (a *app) dltExportCommand() *cobra.Command {
 		Long: `Write dead letters as JSON Lines, one to a line, with every byte of their keys, values and own headers.
 
 Edit "key", "headers" or "value", delete the lines that you do not want, and give the file to
-keepup dlt replay --from-file. Exporting settles nothing.`,
+keepup dlt replay --from-file. Exporting settles nothing.
+
+Exit codes: 0 done; 1 written, but without some records that cannot be read; 2 stopped.`,
 		Example: `  keepup dlt export orders-dlt --error 'cannot unmarshal' -o bad.jsonl
   keepup dlt replay orders-dlt --from-file bad.jsonl`,
 	}
@@ -35,43 +39,130 @@ keepup dlt replay --from-file. Exporting settles nothing.`,
 		if err := a.needLedgerFor(t.Topic, filter); err != nil {
 			return err
 		}
-		var lines int64
+		e := export{topic: t.Topic, origins: t.Origins()}
 		err := a.writeTo(path, func(to io.Writer) error {
 			if _, terminal := a.terminalOf(to); !terminal {
 				defer a.showProgress(readingProgress(t.Topic))()
 			}
-			buffered := bufio.NewWriter(to)
-			err := t.Each(ctx, filter, func(l *dlt.Letter) error {
-				line, err := show.EncodeJSON(t.Line(l), "")
-				if lines++; err == nil {
-					_, err = buffered.Write(line)
-				}
-				return err
-			})
-			return errors.Join(err, buffered.Flush())
+			return e.write(ctx, to, filter)
 		})
-		if err == nil {
-			fmt.Fprintf(a.Stderr, "keepup: exported %s\n", picked(filter, lines))
+		if err != nil {
+			return err
 		}
-		return err
+		return a.reportExport(&e, filter)
 	})
 }
 
-// writeTo leaves a whole file or none, and never replaces one: it may hold someone's repairs.
+// export is one run of the command, and what it has written or left out.
+type export struct {
+	topic   *dlt.Topic
+	origins *dlt.Origins
+
+	lines      int64
+	absent     dlt.Absences
+	unreadable dlt.Unreadables
+}
+
+func (e *export) write(ctx context.Context, to io.Writer, filter dlt.Filter) error {
+	out := bufio.NewWriter(to)
+	err := e.topic.Each(ctx, filter, func(l *dlt.Letter) error {
+		absence, err := e.origins.Complete(ctx, l)
+		if err != nil {
+			return err
+		}
+		e.absent.Add(absence)
+		e.lines++
+		return writeLine(out, e.topic, l)
+	}, e.unreadable.Add)
+	return cmp.Or(err, out.Flush())
+}
+
+func (a *app) reportExport(e *export, filter dlt.Filter) error {
+	fmt.Fprintf(a.Stderr, "keepup: exported %s\n", picked(filter, e.lines))
+	warnings := unreadableLines(e.topic.Name, e.unreadable, picksOutstanding(filter))
+	for _, missing := range e.absent.Missing.Top() {
+		warnings = append(warnings, fmt.Sprintf("In %s the record is not filled in, as it cannot be taken from its origin: %s.", show.Count(missing.Records, "line"), missing.Name))
+	}
+	for _, copied := range e.absent.Copied.Top() {
+		warnings = append(warnings, fmt.Sprintf("In %s the record's own headers are missing: %s.", show.Count(copied.Records, "line"), copied.Name))
+	}
+	for _, warning := range warnings {
+		fmt.Fprintln(a.Stderr, "keepup: warning:", show.Shorten(show.Line(warning)))
+	}
+	if e.unreadable.Records > 0 {
+		return badNews("the export lacks " + show.Count(e.unreadable.Records, "offset") + " that cannot be read")
+	}
+	return nil
+}
+
+// writeLine writes a dead letter as one line of JSON.
+func writeLine(out *bufio.Writer, t *dlt.Topic, l *dlt.Letter) error {
+	if isLarge(l.Record) {
+		large := largeRecord{key: l.Key, value: l.Value, headers: l.OwnHeaders(nil), exactNames: true}
+		return large.writeInto(out, t.BareLine(l))
+	}
+	line, err := show.EncodeJSON(t.Line(l), "")
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(line)
+	return err
+}
+
+// writeTo gives a file its name only once it is whole, and never replaces one: it may hold someone's repairs.
 func (a *app) writeTo(path string, write func(io.Writer) error) error {
 	if path == "" || path == "-" {
 		return write(a.Stdout)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists already: remove it, or give another name", path)
+	if err := checkAbsent(path); err != nil {
+		return err
 	}
+	scratch, err := createBeside(path)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(write(file), file.Close()); err != nil {
-		_ = os.Remove(path)
+	_ = os.Remove(scratch.Name()) // where an open file can be removed, not even a kill leaves payloads behind
+	defer os.Remove(scratch.Name())
+	defer scratch.Close()
+	if err := write(scratch); err != nil {
 		return err
 	}
-	return nil
+	return publish(scratch, path)
+}
+
+// publish copies a finished export to its path. A removed file cannot be given a name again.
+func publish(scratch *os.File, path string) error {
+	if _, err := scratch.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	whole, err := createBeside(path)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(whole.Name())
+	_, err = io.Copy(whole, scratch)
+	if err := cmp.Or(err, whole.Sync(), whole.Close()); err != nil {
+		return err
+	}
+	if err := checkAbsent(path); err != nil { // it may have been made meanwhile
+		return err
+	}
+	return os.Rename(whole.Name(), path)
+}
+
+// createBeside makes a hidden file that only its owner can read, on the same disk as a path.
+func createBeside(path string) (*os.File, error) {
+	file, err := os.CreateTemp(filepath.Dir(path), ".keepup-export-*.partial")
+	if err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
+	}
+	return file, nil
+}
+
+func checkAbsent(path string) error {
+	_, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return cmp.Or(err, fmt.Errorf("%s exists already: remove it, or give another name", path))
 }

@@ -17,6 +17,7 @@ func filterFlags(flags *pflag.FlagSet, f *dlt.Filter) {
 	singleFlag(flags, "error", "only those whose error holds this `text`, in any case; # stands for ids as in dlt list", setText(&f.Error))
 	singleFlag(flags, "origin-topic", "only those that came from this `topic`", setText(&f.OriginTopic))
 	singleFlag(flags, "group", "only those that failed in this `group`", setText(&f.Group))
+	flags.BoolVar(&f.OrNoGroup, "or-no-group", false, "with --group, also those that name no group and may be its own, as the monitor counts them")
 	setKey := func(decode func(string) ([]byte, error)) func(string) error {
 		return func(text string) (err error) {
 			if f.Key != nil {
@@ -41,6 +42,9 @@ func statusFlag(flags *pflag.FlagSet, f *dlt.Filter, others ...ledger.Status) {
 }
 
 func checkFilter(f *dlt.Filter) error {
+	if f.OrNoGroup && f.Group == "" {
+		return errors.New("--or-no-group requires --group")
+	}
 	if !f.Since.IsZero() && !f.Until.IsZero() && !f.Since.Before(f.Until) {
 		return errors.New("--since must be earlier than --until: for the hour before last, give --since 2h --until 1h")
 	}

@@ -35,7 +35,10 @@ type listedTopic struct {
 	TopErrors     []dlt.Count `json:"top_errors"`
 	OriginTopics  []dlt.Count `json:"origin_topics"`
 	Groups        []dlt.Count `json:"groups"`
-	Reason        string      `json:"reason,omitempty"`
+	// Unreadable names the first batches that cannot be read. UnreadableRecords counts the offsets of all.
+	Unreadable        []dlt.Unreadable `json:"unreadable,omitempty"`
+	UnreadableRecords int64            `json:"unreadable_records,omitempty"`
+	Reason            string           `json:"reason,omitempty"`
 }
 
 func (a *app) dltListCommand() *cobra.Command {
@@ -77,6 +80,9 @@ func (a *app) listDeadLetters(ctx context.Context, selected lag.Selector, filter
 	}
 	defer client.Close()
 	cluster := logs.Cluster{Client: client, Timeout: a.timeout}
+	if err := filter.Prepare(ctx, cluster); err != nil {
+		return nil, err
+	}
 	stop := a.showProgress(progressFunc(func() string { return "keepup: looking for dead-letter topics" }))
 	found, err := dlt.Find(ctx, cluster, selected)
 	if stop(); err != nil {
@@ -106,6 +112,7 @@ func newListedTopic(t *dlt.Topic, s dlt.Summary, now time.Time) listedTopic {
 	listed := listedTopic{
 		Topic: t.Name, Outstanding: &s.Records, Records: &s.Records, OldestSeconds: age(s.Oldest, now),
 		TopErrors: s.Errors.Top(), OriginTopics: s.Origins.Top(), Groups: s.Groups.Top(),
+		Unreadable: s.Unreadable.First, UnreadableRecords: s.Unreadable.Records,
 	}
 	if t.LedgerErr != nil && s.Records > 0 {
 		listed.Outstanding, listed.Reason = nil, t.LedgerErr.Error()
@@ -130,6 +137,9 @@ func (l *deadLetterList) text(filter dlt.Filter, colour bool) string {
 			unknown++
 		}
 		rows = append(rows, t.rows()...)
+		for _, line := range unreadableLines(t.Topic, dlt.Unreadables{First: t.Unreadable, Records: t.UnreadableRecords}, true) {
+			rows = append(rows, []show.Cell{{Text: "  " + line, Style: show.Yellow}})
+		}
 	}
 	switch {
 	case len(l.Topics) == 0:
@@ -188,7 +198,7 @@ func errorRows(top []dlt.Count, records int64) (rows [][]show.Cell) {
 func fewNames(top []dlt.Count) string {
 	var names []string
 	for _, count := range top {
-		names = append(names, cmp.Or(count.Name, "?"))
+		names = append(names, cmp.Or(show.ShortName(count.Name), "?"))
 	}
 	if len(names) > 2 {
 		names = append(names[:2], "…")

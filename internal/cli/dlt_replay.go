@@ -41,7 +41,7 @@ func (a *app) dltReplayCommand() *cobra.Command {
 
 Each record and its entry in the topic's ledger are written in one transaction, so a run can be
 stopped, killed or raced, and the next one does the rest. That holds for consumers that read
-committed records only, which Java's by default do not.
+committed records only, which Java's by default do not: a kill gives those up to 1,000 twice.
 
 Exit codes: 0 done, or a dry run; 1 some dead letters had to stay; 2 refused or stopped.`,
 		Example: `  keepup dlt replay orders-dlt --error timeout
@@ -67,6 +67,7 @@ Exit codes: 0 done, or a dry run; 1 some dead letters had to stay; 2 refused or 
 	flags.BoolVar(&c.AllowCompacted, "allow-compacted", false, "replay to a compacted topic, where an old value overwrites a newer one")
 	flags.BoolVar(&c.AlsoOtherGroups, "also-other-groups", false, "replay although other groups will process the records again")
 	flags.BoolVar(&c.AllowUnseenGroup, "allow-unseen-group", false, "replay for a group that is not seen to read the destination, though others will skip the records")
+	flags.BoolVar(&c.AllowNewerOrigin, "allow-newer-origin", false, "take a share group's record from its origin although it is newer than its dead letter")
 	flags.BoolVar(&c.Repartition, "repartition", false, "place records by key, and not in the partition that each came from")
 	partitioners := append(placement.Known[:], dlt.NoPartitioner)
 	singleFlag(flags, "partitioner", "the `hash` that the destination's producers use: "+either(partitioners)+" (default detected)",
@@ -107,7 +108,7 @@ func (c *replayCommand) run(ctx context.Context, t openedTopic) error {
 	}
 	if err != nil {
 		result.Error = err.Error()
-	} else if left := plan.AtCap + plan.NoOrigin; c.execute && left > 0 {
+	} else if left := plan.Staying(); c.execute && left > 0 {
 		err = badNews(show.Count(left, "dead letter") + " had to stay")
 	}
 	if c.json {

@@ -14,19 +14,26 @@ import (
 const (
 	orderCaution = "A replayed record arrives after any later ones for its key."
 	onceCaution  = "Each is replayed once for consumers with isolation.level=read_committed. That is not Java's default: " +
-		"if this command is killed, overtaken or cut off, those that read uncommitted records can get some twice."
+		"if this command is killed, overtaken or cut off, those that read uncommitted records can get up to 1,000 twice."
 	atLeastOnceCaution = "Without transactions, a crash or a second run at the same time can replay some records twice."
+)
+
+const (
+	shownDestinations = 20
+	shownRemarks      = 20
 )
 
 func (c *replayCommand) planText(p *dlt.Plan) string {
 	var out strings.Builder
-	say := func(format string, args ...any) { out.WriteString(show.Line(fmt.Sprintf(format, args...)) + "\n") }
+	say := func(format string, args ...any) {
+		out.WriteString(show.Shorten(show.Line(fmt.Sprintf(format, args...))) + "\n")
+	}
 	from := p.Topic
 	if c.path != "" {
 		from += ", as the file has them"
 	}
 	switch {
-	case p.Records == 0 && p.AtCap+p.NoOrigin == 0:
+	case p.Records == 0 && p.Staying() == 0:
 		say("There is nothing to replay: %s in %s.", picked(c.Filter, 0), from)
 	case p.Records == 0:
 		say("There is nothing that can be replayed from %s.", p.Topic)
@@ -35,15 +42,19 @@ func (c *replayCommand) planText(p *dlt.Plan) string {
 	default:
 		say("This would replay %s from %s.", show.Count(p.Records, "dead letter"), from)
 	}
-	for _, d := range p.Destinations {
+	for i, d := range p.Destinations {
 		say("")
+		if i == shownDestinations {
+			say("  The rest go to %s. --json has them all.", show.Count(len(p.Destinations)-i, "more topic"))
+			break
+		}
 		say("  %s to %s, %s", show.Number(d.Records), d.Topic, placementText(d))
 		say("    meant for: %s", meantForText(d.MeantFor))
 		if len(d.OtherGroups) > 0 {
-			say("    also processed by: %s", strings.Join(d.OtherGroups, ", "))
+			say("    also processed by: %s", show.List(d.OtherGroups))
 		}
 		if len(d.SkippingGroups) > 0 {
-			say("    on Keepup's library, and so skipping those meant for others: %s", strings.Join(d.SkippingGroups, ", "))
+			say("    on Keepup's library, and so skipping those meant for others: %s", show.List(d.SkippingGroups))
 		}
 	}
 	if cautions := c.cautions(p); len(cautions) > 0 {
@@ -52,8 +63,12 @@ func (c *replayCommand) planText(p *dlt.Plan) string {
 			say("- %s", caution)
 		}
 	}
-	for _, refusal := range p.Refusals {
+	for i, refusal := range p.Refusals {
 		say("")
+		if i == shownRemarks {
+			say("There are %s. --json has them all.", show.Count(len(p.Refusals)-i, "more refusal"))
+			break
+		}
 		out.WriteString(show.Cell{Text: "Refused without " + refusal.Flag + ":", Style: show.Red}.Render(c.colour()))
 		say(" %s", refusal.Message)
 	}
@@ -68,6 +83,10 @@ func (c *replayCommand) cautions(p *dlt.Plan) (all []string) {
 	if p.NoOrigin > 0 && p.Records > 0 {
 		all = append(all, fmt.Sprintf("%s must stay, naming no origin: replay the rest, and then give --to.", show.Count(p.NoOrigin, "dead letter")))
 	}
+	for _, absent := range p.NoRecordReasons {
+		all = append(all, fmt.Sprintf("%s must stay, as a share group's record is taken from its origin: %s.", show.Count(absent.Records, "dead letter"), absent.Name))
+	}
+	all = append(all, unreadableLines(p.Topic, dlt.Unreadables{First: p.Unreadable, Records: p.UnreadableRecords}, picksOutstanding(c.Filter))...)
 	if n := p.PassedOver[ledger.Replayed]; n > 0 {
 		all = append(all, fmt.Sprintf("Skipped as replayed already: %s. What failed again is a new dead letter, and needs a new export.", show.Count(n, "line")))
 	}
@@ -79,7 +98,11 @@ func (c *replayCommand) cautions(p *dlt.Plan) (all []string) {
 	if p.Records == 0 {
 		return all
 	}
-	all = append(append(all, p.Notes...), orderCaution)
+	all = append(all, p.Notes[:min(len(p.Notes), shownRemarks)]...)
+	if len(p.Notes) > shownRemarks {
+		all = append(all, fmt.Sprintf("There are %s. --json has them all.", show.Count(len(p.Notes)-shownRemarks, "more note")))
+	}
+	all = append(all, orderCaution)
 	if c.Rate > 0 {
 		all = append(all, fmt.Sprintf("At --rate %v it takes %s.", c.Rate, show.Seconds(float64(p.Records)/c.Rate)))
 	}
@@ -112,7 +135,7 @@ func placementText(d *dlt.Destination) string {
 func meantForText(groups []dlt.Count) string {
 	var parts []string
 	for _, group := range groups {
-		name := group.Name
+		name := show.ShortName(group.Name)
 		if name == "" {
 			name = "whichever group reads it"
 		}
@@ -121,7 +144,7 @@ func meantForText(groups []dlt.Count) string {
 		}
 		parts = append(parts, name)
 	}
-	return strings.Join(parts, ", ")
+	return show.List(parts)
 }
 
 func refusedFlags(p *dlt.Plan) string {
@@ -140,7 +163,7 @@ func refusedFlags(p *dlt.Plan) string {
 
 func (c *replayCommand) endText(r replayResult) string {
 	switch {
-	case r.Executed && r.Records > 0 && r.Error == "" && r.Replayed < r.Records:
+	case r.Executed && r.Records > 0 && r.Error == "" && r.NoRecord == 0 && r.Replayed < r.Records:
 		return fmt.Sprintf("\nReplayed %s. The other %s were dealt with or expired meanwhile.\n", show.Count(r.Replayed, "dead letter"), show.Number(r.Records-r.Replayed))
 	case r.Executed && r.Records > 0:
 		return fmt.Sprintf("\nReplayed %s of %s.\n", show.Number(r.Replayed), show.Count(r.Records, "dead letter"))

@@ -129,7 +129,7 @@ func (r keysResult) writeKeys(out *prose) {
 		} else if k.Error != nil {
 			bound = "±" + show.Percent(*k.Error)
 		}
-		rows = append(rows, []show.Cell{figure(show.Percent(k.Share)), {Text: bound}, figure(strings.Trim(fmt.Sprint(k.Partitions), "[]")), {Text: cmp.Or(k.Key, `""`)}})
+		rows = append(rows, []show.Cell{figure(show.Percent(k.Share)), {Text: bound}, figure(k.PartitionsText()), {Text: cmp.Or(k.Key, `""`)}})
 	}
 	if len(rows) > 1 {
 		out.table(rows)

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -46,43 +48,53 @@ data is whole, as text or, where its "encoding" says so, as base64.`,
 			if err != nil {
 				return err
 			}
-			if a.json {
-				return a.printJSON(peekJSON{group, peeked.Partition, newRecordJSON(peeked.Record)}, "  ")
-			}
-			return a.print(peekText(group, peeked, full))
+			return a.printPeeked(group, peeked, full)
 		},
 	}
-	cmd.Flags().BoolVar(&full, "full", false, "show long keys, headers and values whole")
+	cmd.Flags().BoolVar(&full, "full", false, "show every header, and long keys, headers and values whole")
 	return cmd
 }
 
-func peekText(group string, peeked *collect.Peeked, full bool) string {
+func (a *app) printPeeked(group string, peeked *collect.Peeked, full bool) error {
+	record := peeked.Record
+	if a.json && (record == nil || !isLarge(record)) {
+		return a.printJSON(peekJSON{group, peeked.Partition, newRecordJSON(record)}, "  ")
+	}
+	out := bufio.NewWriter(a.Stdout)
+	if a.json {
+		large := largeRecord{key: record.Key, value: record.Value, headers: record.Headers}
+		return cmp.Or(large.writeInto(out, peekJSON{group, peeked.Partition, bareRecordJSON(record)}), out.Flush())
+	}
+	fmt.Fprint(out, peekText(group, peeked))
+	if record != nil {
+		fmt.Fprintln(out)
+		writeRecord(out, record, full)
+	}
+	return out.Flush()
+}
+
+func peekText(group string, peeked *collect.Peeked) string {
 	p, record := &peeked.Partition, peeked.Record
-	var out strings.Builder
-	say := func(format string, args ...any) { out.WriteString(show.Line(fmt.Sprintf(format, args...)) + "\n") }
+	var out prose
 	if record == nil {
-		say("%s is caught up on %s: no record is waiting.", group, partitionName(p))
+		out.say("%s is caught up on %s: no record is waiting.", group, partitionName(p))
 	} else {
-		say("%s is waiting on %s at offset %s (lag %s, offsets left %s).",
+		out.say("%s is waiting on %s at offset %s (lag %s, offsets left %s).",
 			group, partitionName(p), show.Number(record.Offset), secondsText(p.LagSeconds), leftText(p))
 	}
 	if p.Precision != lag.Exact {
-		say("The lag is %s: %s.", p.Precision, p.Reason)
+		out.say("The lag is %s: %s.", p.Precision, p.Reason)
 	}
 	if p.OpenTransaction {
-		say("The record is in an open transaction: a read-committed consumer cannot have it until that ends.")
+		out.say("The record is in an open transaction: a read-committed consumer cannot have it until that ends.")
 	}
 	if p.Abandoned {
-		say("The group no longer subscribes to this topic.")
+		out.say("The group no longer subscribes to this topic.")
 	}
 	if lost(p) > 0 {
-		say("Retention removed %s that the group had not committed.", show.Count(lost(p), "offset"))
+		out.say("Retention removed %s that the group had not committed.", show.Count(lost(p), "offset"))
 	}
-	if record == nil {
-		return out.String()
-	}
-
-	return out.String() + "\n" + recordText(record, full)
+	return out.String()
 }
 
 type peekJSON struct {

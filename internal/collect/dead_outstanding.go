@@ -13,8 +13,8 @@ import (
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/ledger"
+	"github.com/keepup-kafka/keepup/internal/logs"
 	"github.com/keepup-kafka/keepup/internal/records"
-	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 // countOutstanding follows each topic's ledger, and reads on from the oldest dead letter that the ledger does not cover.
@@ -25,9 +25,13 @@ func (s *sweep) countOutstanding(ctx context.Context, topics []*deadTopic) {
 			t.backlog = newBacklog(t.id)
 		}
 		t.backlog.unknown = s.whyNotRead(t.name)
+		t.backlog.redact(s.options.RedactKeys)
 	}
 	known := func(t *deadTopic) bool { return t.backlog.unknown == "" }
 	s.lookForLedgers(ctx, filter(topics, func(t *deadTopic) bool { return known(t) && (t.unlooked == 0 || t.backlog.shares == nil) }))
+	for _, t := range filter(topics, known) {
+		s.checkTruncation(ctx, t)
+	}
 	s.readLedgers(ctx, filter(topics, known))
 	s.readBacklogs(ctx, filter(topics, known))
 }
@@ -76,13 +80,13 @@ func (t *deadTopic) updateLedger(answer kmsg.MetadataResponseTopic) {
 		return
 	}
 	if t.backlog.hasLedger && (err != nil || answer.TopicID != t.backlog.ledgerID) {
-		t.backlog = newBacklog(t.id) // what the deleted ledger covered is outstanding again
+		t.backlog = t.backlog.emptied() // what the deleted ledger covered is outstanding again
 	}
 	b := t.backlog
 	b.hasLedger, b.ledgerID, b.ledgerErr = err == nil, answer.TopicID, nil
 	for _, p := range answer.Partitions {
 		if p.Partition == ledger.Partition {
-			b.ledgerLeader = p.Leader
+			b.ledgerPartition = logs.Partition{Leader: p.Leader, Epoch: p.LeaderEpoch}
 		}
 	}
 }
@@ -96,14 +100,14 @@ func (s *sweep) readLedgers(ctx context.Context, topics []*deadTopic) {
 			s.cannotCount(t, "its ledger", b.ledgerErr)
 		}
 		if b.unknown == "" && b.hasLedger {
-			l := &partitionLog{topicPartition: topicPartition{name, ledger.Partition}, topicID: b.ledgerID, leader: b.ledgerLeader}
+			l := &partitionLog{topicPartition: topicPartition{name, ledger.Partition}, topicID: b.ledgerID, leader: b.ledgerPartition.Leader}
 			logs, owners[l] = append(logs, l), t
 		}
 	}
 	next := func(l *partitionLog) int64 { return max(owners[l].backlog.ledgerNext, l.bounds.Start) }
 	s.eachBounded(ctx, logs, func(broker int32, logs []*partitionLog) {
-		s.fetchWithinBudget(ctx, broker, logs, next, func(l *partitionLog, answer *kmsg.FetchResponseTopicPartition, _ *records.Scanner) error {
-			return s.applyEntries(owners[l].backlog, answer, next(l))
+		s.fetchWithinBudget(ctx, broker, logs, next, func(l *partitionLog, answer *kmsg.FetchResponseTopicPartition, scanner *records.Scanner) error {
+			return owners[l].backlog.applyEntries(ctx, scanner, answer, next(l), l.bounds.LastStable)
 		})
 	})
 	for l, t := range owners {
@@ -115,20 +119,28 @@ func (s *sweep) readLedgers(ctx context.Context, topics []*deadTopic) {
 	}
 }
 
-func (s *sweep) applyEntries(b *backlog, answer *kmsg.FetchResponseTopicPartition, from int64) error {
-	decoded, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted()}, answer, s.decompressor(), nil)
-	for _, record := range decoded.Records {
+// applyEntries never gets past an entry that it cannot read or apply.
+func (b *backlog) applyEntries(ctx context.Context, scanner *records.Scanner, answer *kmsg.FetchResponseTopicPartition, from, to int64) error {
+	var refusal error
+	epoch := int32(-1)
+	next, err := scanner.Records(answer, from, to, func(record *kgo.Record) bool {
 		entry, err := ledger.Decode(record.Key, record.Value)
-		if err != nil {
-			return fmt.Errorf("the entry at offset %d: %w", record.Offset, err)
+		if err == nil {
+			err = b.apply(ctx, entry)
 		}
-		b.ledger.Apply(entry)
+		if err != nil {
+			refusal = fmt.Errorf("the entry at offset %d: %w", record.Offset, err)
+			return false
+		}
 		b.ledgerNext = record.Offset + 1
+		epoch = record.LeaderEpoch
+		return true
+	})
+	if refusal == nil && err == nil {
+		b.ledgerNext = next
 	}
-	if decoded.Err == nil {
-		b.ledgerNext = max(b.ledgerNext, next)
-	}
-	return decoded.Err
+	b.ledgerWatch.relyOn(epoch, b.ledgerNext)
+	return cmp.Or(refusal, err)
 }
 
 func (s *sweep) readBacklogs(ctx context.Context, topics []*deadTopic) {
@@ -136,7 +148,6 @@ func (s *sweep) readBacklogs(ctx context.Context, topics []*deadTopic) {
 	for _, t := range topics {
 		for number, p := range t.partitions {
 			logs = append(logs, &partitionLog{topicPartition: topicPartition{t.name, number}, topicID: t.id, leader: p.leader})
-			t.backlog.partitions[number] = cmp.Or(t.backlog.partitions[number], &backlogPartition{})
 		}
 		t.backlog.trim() // this makes room
 	}
@@ -144,8 +155,12 @@ func (s *sweep) readBacklogs(ctx context.Context, topics []*deadTopic) {
 	s.eachBounded(ctx, logs, func(broker int32, logs []*partitionLog) {
 		for _, l := range logs {
 			p := backlogOf(l).partitions[l.partition]
-			if p.start, p.stable = l.bounds.Start, l.bounds.LastStable; p.stable < p.next { // the log was truncated
-				p.next, p.runs = 0, nil
+			p.start = l.bounds.Start
+			p.stable = l.bounds.LastStable
+			if p.stable < p.next { // the log was truncated
+				p.next = 0
+				p.runs = nil
+				p.errors = errorTally{}
 			}
 		}
 		// The smallest backlogs go first, so that a flood in one topic does not leave the others unread.
@@ -156,7 +171,8 @@ func (s *sweep) readBacklogs(ctx context.Context, topics []*deadTopic) {
 			}
 			return l.bounds.LastStable
 		}, func(l *partitionLog, answer *kmsg.FetchResponseTopicPartition, scanner *records.Scanner) error {
-			return s.indexLetters(backlogOf(l), l.partition, answer, scanner)
+			s.indexLetters(backlogOf(l), l.partition, answer, scanner)
+			return nil
 		})
 	})
 	for _, t := range topics {
@@ -167,17 +183,35 @@ func (s *sweep) readBacklogs(ctx context.Context, topics []*deadTopic) {
 		s.noteDenial(l.topic, l.err)
 		s.cannotCount(s.deadTopics[l.topic], "it", l.err)
 	}
+	s.recountErrors(ctx, filter(logs, func(l *partitionLog) bool { return l.err == nil }))
 }
 
-func (s *sweep) indexLetters(b *backlog, number int32, answer *kmsg.FetchResponseTopicPartition, scanner *records.Scanner) (err error) {
+func (s *sweep) indexLetters(b *backlog, number int32, answer *kmsg.FetchResponseTopicPartition, scanner *records.Scanner) {
 	p := b.partitions[number]
-	p.next, err = scanner.Envelopes(answer, b.unreadFrom(number), p.stable, func(record records.Envelope) {
-		if b.ledger.At(number, record.Offset) == nil {
-			d, _ := wire.ReadDeadLetter(record.Headers)
-			p.add(record.Offset, record.TimestampMillis, s.senderOf(&d))
+	// A tally that is being filled again comes to these letters in its turn.
+	tallying := p.untalliedFrom() == p.next
+	epoch := int32(-1)
+	next, unreadable := s.eachLetter(scanner, answer, b.unreadFrom(number), p.stable, func(record records.Envelope, read letter) bool {
+		epoch = record.LeaderEpoch
+		if b.ledger.At(number, record.Offset) != nil {
+			return true
 		}
+		p.add(record.Offset, record.TimestampMillis, read.sender)
+		if tallying {
+			p.errors.add(read, b.errorLimit())
+		}
+		return !b.isFull(number)
 	})
-	return err
+	if unreadable != nil {
+		for span := range b.ledger.Outstanding(number, unreadable.From, unreadable.To) {
+			p.addUnreadable(span)
+		}
+	}
+	p.next = next
+	p.watch.relyOn(epoch, next)
+	if tallying {
+		p.errors.next = next
+	}
 }
 
 // eachBounded gives each broker's work the logs whose start and last stable offset are known. The others get an error.

@@ -89,8 +89,9 @@ func TestOutstandingFollowsTheLedgerAndRetention(t *testing.T) {
 	if _, err := kafka.Admin.DeleteRecords(t.Context(), start); err != nil {
 		t.Fatal(err)
 	}
-	probe.sent()
 	probe.sweep().expectOutstanding(shipping, "3 own, 1 unattributed, 0 unread, 0h")
+	probe.sent() // the errors of those that are left have been counted again, once
+	probe.sweep()
 	probe.expectNone(kmsg.Fetch)
 }
 

@@ -21,10 +21,13 @@ const (
 	deadPartitionCap    = 1 << 20
 	// maxDeadBacklog is how many of a partition's new offsets are read. Older ones are only counted.
 	maxDeadBacklog = 5000
+	// deadLettersPerFetch bounds the time spent on one partition's answer, as a small batch can hold millions.
+	deadLettersPerFetch = 100_000
 )
 
 func (s *sweep) countDeadLetters(ctx context.Context, groups []*group) {
 	s.current = byName(groups)
+	slices.Sort(s.others)
 	var logs []*partitionLog
 	topics := s.findDeadTopics(ctx, filter(groups, (*group).consumes))
 	for _, t := range topics {
@@ -99,12 +102,17 @@ func (s *sweep) readDeadLetters(ctx context.Context, broker int32, logs []*parti
 	s.fetchWithinBudget(ctx, broker, logs, func(l *partitionLog) int64 {
 		_, p := s.deadPartition(l)
 		return p.next
-	}, func(l *partitionLog, answer *kmsg.FetchResponseTopicPartition, scanner *records.Scanner) (err error) {
+	}, func(l *partitionLog, answer *kmsg.FetchResponseTopicPartition, scanner *records.Scanner) error {
 		t, p := s.deadPartition(l)
-		p.next, err = scanner.Envelopes(answer, p.next, l.bounds.LastStable, func(record records.Envelope) {
-			t.count(s.readLetter(record), s.time)
+		var unreadable *records.Unreadable
+		p.next, unreadable = s.eachLetter(scanner, answer, p.next, l.bounds.LastStable, func(_ records.Envelope, read letter) bool {
+			t.count(read, s.time)
+			return true
 		})
-		return err
+		if unreadable != nil {
+			t.countUnread(unreadable.To - unreadable.From)
+		}
+		return nil
 	})
 	for _, l := range logs {
 		s.concludeDeadRead(l)
@@ -122,7 +130,7 @@ func (s *sweep) fetchWithinBudget(ctx context.Context, broker int32, logs []*par
 	scanner := <-s.scanners
 	defer func() { s.scanners <- scanner }()
 
-	for fetches, spent := 0, 0; len(logs) > 0 && fetches < deadFetchesPerSweep && spent < deadBytesPerSweep; fetches++ {
+	for fetches, spent := 0, 0; len(logs) > 0 && (fetches == 0 || ctx.Err() == nil) && fetches < deadFetchesPerSweep && spent < deadBytesPerSweep; fetches++ {
 		specs := make([]fetchSpec, len(logs))
 		for i, l := range logs {
 			specs[i] = fetchSpec{l, next(l), deadPartitionCap}
@@ -132,7 +140,10 @@ func (s *sweep) fetchWithinBudget(ctx context.Context, broker int32, logs []*par
 			if l.err = err; err == nil {
 				l.err = answerErr(answers[i])
 			}
-			if l.err == nil {
+			if errors.Is(l.err, kerr.CorruptMessage) { // the scanner calls that offset unreadable
+				l.err = nil
+			}
+			if l.err == nil && ctx.Err() == nil {
 				spent += len(answers[i].RecordBatches)
 				l.err = take(l, answers[i], scanner)
 			}
@@ -156,17 +167,21 @@ func (s *sweep) concludeDeadRead(l *partitionLog) {
 	}
 }
 
-func (s *sweep) readLetter(record records.Envelope) letter {
-	d, _ := wire.ReadDeadLetter(record.Headers)
-	if s.options.RedactKeys {
-		d.Error = ""
-	}
-	return letter{s.senderOf(&d), d.ErrorKind()}
-}
-
-func (s *sweep) senderOf(d *wire.DeadLetter) sender {
-	if group := d.LikelyGroup(); d.Group != "" || s.current[group] != nil {
-		return sender{group, d.Topic}
-	}
-	return sender{source: d.Topic}
+// eachLetter visits some of an answer's dead letters, until visit returns false. It returns the offset
+// to go on from, which is past the unreadable batch if it met one.
+func (s *sweep) eachLetter(scanner *records.Scanner, answer *kmsg.FetchResponseTopicPartition, from, to int64,
+	visit func(records.Envelope, letter) (more bool),
+) (next int64, unreadable *records.Unreadable) {
+	parts := records.Parts{Header: func(name string) bool { return !wire.IsOwnHeader(name) }}
+	left := deadLettersPerFetch
+	next, err := scanner.Envelopes(answer, from, to, parts, func(record records.Envelope) bool {
+		d, _ := wire.ReadDeadLetter(record.Headers)
+		if s.options.RedactKeys {
+			d.Error = ""
+		}
+		left--
+		return visit(record, letter{senderOf(&d, s.groupExists), d.ErrorKind()}) && left > 0
+	})
+	unreadable, _ = errors.AsType[*records.Unreadable](err)
+	return next, unreadable
 }

@@ -1,13 +1,13 @@
 package collect
 
 import (
-	"slices"
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
-// The top error is the commonest of this many of the latest records. A pause this long starts afresh.
+// While what is outstanding is unknown, the top error is the commonest of this many of the latest
+// records. A pause this long starts afresh.
 const (
 	recentErrors   = 100
 	errorsLifetime = 5 * time.Minute
@@ -57,9 +57,8 @@ func (t *deadTopic) countUnread(offsets int64) {
 	}
 }
 
-// mayHaveWritten is false for a group that reads the dead letters, as that is there to retry or report them.
 func (t *tally) mayHaveWritten(to *deadTopic, source string) bool {
-	return !slices.Contains(t.reads, to.name) && (source == "" || slices.Contains(t.reads, source))
+	return mayHaveWritten(t.reads, to.name, source)
 }
 
 func (t *deadTopic) fellBehind(why string) {
@@ -84,6 +83,12 @@ func (t *deadTopic) report(group string, now time.Time) lag.DeadLetters {
 		out.Reason = explain(t.err)
 	}
 	out.Outstanding, out.OutstandingReason = t.outstanding(group, now)
+	if out.Outstanding != nil {
+		if out.Outstanding.Count() > 0 {
+			out.TopError = t.backlog.topError(func(from sender) bool { return from.countsFor(group, share.reads, t.name) })
+		}
+		return out
+	}
 	counts := map[string]int{}
 	for _, kind := range share.errors {
 		if counts[kind]++; counts[kind] >= counts[out.TopError] { // the latest wins a tie

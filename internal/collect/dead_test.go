@@ -52,7 +52,7 @@ func TestDeadLettersGoToTheGroupThatTheyName(t *testing.T) {
 	}
 	kafka.Commit(retrier, dlt, 0)
 	probe := monitor(t, kafka, shipping, billing, retrier)
-	probe.sweep().expectDeadLetters(shipping, lag.DeadLetters{Topic: dlt})
+	probe.sweep().expectDeadLetters(shipping, lag.DeadLetters{Topic: dlt, TopError: noOrder})
 
 	kafka.Begin(deadLetters(topic, shipping, 3)...).End(kgo.TryCommit)
 	kafka.Begin(deadLetters(topic, shipping, 20)...).End(kgo.TryAbort)
@@ -130,7 +130,7 @@ func TestDeadLettersThatCannotBeReadAreStillCounted(t *testing.T) {
 	dlt := topic + "-dlt"
 	kafka.Produce(deadLetters(topic, group, 2)...)
 	kafka.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: dlt, Err: kerr.KafkaStorageError})
-	probe.sweep().expectDeadLetters(group, lag.DeadLetters{Topic: dlt, Reason: "the broker answered KAFKA_STORAGE_ERROR"})
+	probe.sweep().expectDeadLetters(group, lag.DeadLetters{Topic: dlt, TopError: noOrder, Reason: "the broker answered KAFKA_STORAGE_ERROR"})
 	probe.sweep().expectDeadLetters(group, lag.DeadLetters{Topic: dlt, Own: 2, TopError: noOrder})
 
 	kafka.Produce(deadLetters(topic, group, 3)...)

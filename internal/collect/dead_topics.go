@@ -11,6 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keepup-kafka/keepup/internal/lag"
 )
 
 // Dead-letter topics are looked for after this long or this many sweeps, whichever is sooner.
@@ -48,23 +50,33 @@ func (t *deadTopic) isMissing() bool { return errors.Is(t.err, kerr.UnknownTopic
 // deadPartition is how far one partition has been counted.
 type deadPartition struct {
 	leader   int32
+	epoch    int32
 	begun    bool // next is known
 	isNew    bool // it is to be counted from its start, and not from its end
 	next     int64
 	failures int // sweeps in a row that could not read it
 }
 
-// deadLetterNames returns the topics that may hold a group's dead letters.
-func (s *sweep) deadLetterNames(g *group, reads []string) (names []string, configured bool) {
+// deadLetterNames returns the topics that may hold a group's dead letters, and those of them that a setting names.
+func (s *sweep) deadLetterNames(g *group, reads []string, shareTopics map[string]string) (names, configured []string) {
 	if s.options.DeadLetterTopics != nil {
 		if names = s.options.DeadLetterTopics(g.name); len(names) > 0 {
-			return slices.Compact(slices.Sorted(slices.Values(names))), true
+			return slices.Compact(slices.Sorted(slices.Values(names))), names
 		}
 	}
-	for _, topic := range filter(reads, s.options.Topics.Matches) {
+	reads = filter(reads, s.options.Topics.Matches)
+	for _, topic := range reads {
 		names = append(names, DeadLetterNames(topic)...)
 	}
-	return names, false
+	if g.kind != lag.Share {
+		return names, nil
+	}
+	if topic, answered := shareTopics[g.name]; !answered {
+		names = append(names, s.likelyShareTopics(g, reads)...)
+	} else if topic != "" {
+		configured = []string{topic}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append(names, configured...)))), configured
 }
 
 func (g *group) topicsRead() []string {
@@ -73,11 +85,12 @@ func (g *group) topicsRead() []string {
 
 // findDeadTopics gives each group its dead-letter topics, and returns all that are being counted.
 func (s *sweep) findDeadTopics(ctx context.Context, groups []*group) (found []*deadTopic) {
-	reads, configured := make([][]string, len(groups)), make([]bool, len(groups))
+	reads, configured := make([][]string, len(groups)), make([][]string, len(groups))
+	shareTopics := s.shareDeadTopics(ctx, groups)
 	for i, g := range groups {
 		var names []string
 		reads[i] = g.topicsRead()
-		names, configured[i] = s.deadLetterNames(g, reads[i])
+		names, configured[i] = s.deadLetterNames(g, reads[i], shareTopics)
 		for _, name := range names {
 			if s.deadTopics[name] == nil {
 				s.deadTopics[name] = &deadTopic{name: name}
@@ -92,7 +105,7 @@ func (s *sweep) findDeadTopics(ctx context.Context, groups []*group) (found []*d
 	for i, g := range groups {
 		// One that the config names is shown even while it is missing, with the reason. So is one that was found before, and is hidden.
 		g.deadTopics = filter(g.deadTopics, func(t *deadTopic) bool {
-			return configured[i] || t.partitions != nil || !t.isMissing() && slices.Contains(s.earlierFootprint(g).DeadLetterTopics, t.name)
+			return slices.Contains(configured[i], t.name) || t.partitions != nil || !t.isMissing() && slices.Contains(s.earlierFootprint(g).DeadLetterTopics, t.name)
 		})
 		for _, t := range g.deadTopics {
 			own := cmp.Or(t.tallies[g.name], &tally{})
@@ -153,6 +166,7 @@ func (t *deadTopic) update(answer kmsg.MetadataResponseTopic, now time.Time) {
 		for _, p := range answer.Partitions {
 			partition := cmp.Or(t.partitions[p.Partition], &deadPartition{isNew: t.watched})
 			partition.leader = p.Leader
+			partition.epoch = p.LeaderEpoch
 			put(&t.partitions, p.Partition, partition)
 		}
 		t.id, t.watched = answer.TopicID, true

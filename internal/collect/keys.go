@@ -27,6 +27,7 @@ const (
 	sampleLifetime  = 5 * time.Minute
 	sampleRecords   = 500
 	sampleBytes     = 1 << 20
+	sampledKeyBytes = 4096
 	runnersUp       = 4
 )
 
@@ -124,16 +125,17 @@ func (s *sweep) sample(ctx context.Context, l *partitionLog) {
 		return
 	}
 	sample, counts, top := lag.KeySample{Time: s.time}, map[string]int{}, ""
-	_, err = scanner.Envelopes(answers[0], from, l.bounds.End, func(record records.Envelope) {
+	_, err = scanner.Envelopes(answers[0], from, l.bounds.End, records.Parts{KeyBytes: sampledKeyBytes}, func(record records.Envelope) bool {
 		sample.Records++
 		if record.Key == nil {
 			sample.Keyless++
-			return
+			return true
 		}
 		key := string(record.Key)
 		if counts[key]++; counts[key] > sample.TopRecords {
 			top, sample.TopRecords = key, counts[key]
 		}
+		return true
 	})
 	if err != nil || sample.Records == 0 {
 		return

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
+	"github.com/keepup-kafka/keepup/internal/records"
 )
 
 // Peeked is a group's place in one partition.
@@ -78,13 +80,16 @@ func (s *sweep) readRecord(ctx context.Context, l *partitionLog, offset int64) (
 	if err := answerErr(answers[0]); err != nil {
 		return nil, err
 	}
-	options := kgo.ProcessFetchPartitionOpts{Offset: offset, Topic: l.topic, Partition: l.partition}
-	decoded, _ := kgo.ProcessFetchPartition(options, answers[0], s.decompressor(), nil)
-	if decoded.Err != nil {
-		return nil, decoded.Err
+	var found *kgo.Record
+	_, err = records.NewScanner(s.decompressor()).Records(answers[0], offset, math.MaxInt64, func(record *kgo.Record) bool {
+		found = record
+		return false
+	})
+	if err != nil {
+		return nil, err
 	}
-	if len(decoded.Records) == 0 || decoded.Records[0].Offset != offset {
+	if found == nil || found.Offset != offset {
 		return nil, errors.New("it was compacted away just now: try again")
 	}
-	return decoded.Records[0], nil
+	return found, nil
 }

@@ -21,6 +21,8 @@ func TestHotPartitionShowsItsKeysAndDeadLettersTheirCommands(t *testing.T) {
 	g.Group.Detail.DeadLetters = []lag.DeadLetters{
 		{Topic: "orders-dlt", Outstanding: &lag.Outstanding{Own: 1200, Unread: 5, OldestSeconds: new(7200.0)}},
 		{Topic: "returns-dlt", OutstandingReason: "Read is denied"},
+		{Topic: "mixed-dlt", TopError: "Timeout", Outstanding: &lag.Outstanding{Own: 10, Unattributed: 5, OldestSeconds: new(7200.0), UnreadableOffsets: "0:7-9"}},
+		{Topic: "own-dlt", Outstanding: &lag.Outstanding{Own: 3, OldestSeconds: new(7200.0)}},
 		{Topic: "empty-dlt", Outstanding: &lag.Outstanding{}},
 	}
 	site := serve(t, newShop(t, g, group("billing", 1)))
@@ -28,8 +30,11 @@ func TestHotPartitionShowsItsKeysAndDeadLettersTheirCommands(t *testing.T) {
 
 	page.says(".hot-keys", "Keys of orders/1", "keepup keys --suggest orders")
 	page.reads(".bars li", "orders/1 80/s|orders/0 10/s|orders/2 10/s|<b>sku-1 75%|sku-2 7.5%|10 other keys 12.5%|No key 5%")
-	page.reads(".letters tbody tr", `orders-dlt 5 offsets not read yet ≥1,200 2h keepup dlt show --group 'it'\''s $(x)' orders-dlt keepup dlt replay --group 'it'\''s $(x)' orders-dlt`+
-		"|returns-dlt Unknown: Read is denied ? ? keepup dlt show returns-dlt keepup dlt replay returns-dlt|empty-dlt 0 none")
+	page.reads(".letters tbody tr", `orders-dlt 5 offsets not read yet ≥1,200 2h keepup dlt show --group 'it'\''s $(x)' --or-no-group orders-dlt keepup dlt replay --group 'it'\''s $(x)' --or-no-group orders-dlt`+
+		`|returns-dlt Unknown: Read is denied ? ? keepup dlt show --group 'it'\''s $(x)' --or-no-group returns-dlt keepup dlt replay --group 'it'\''s $(x)' --or-no-group returns-dlt`+
+		`|mixed-dlt Timeout 5 name no group, and may be another's 0:7-9 cannot be read, and can only be discarded 15 2h `+
+		`keepup dlt show --group 'it'\''s $(x)' --or-no-group mixed-dlt keepup dlt replay --group 'it'\''s $(x)' --or-no-group mixed-dlt`+
+		`|own-dlt 3 2h keepup dlt show --group 'it'\''s $(x)' own-dlt keepup dlt replay --group 'it'\''s $(x)' own-dlt|empty-dlt 0 none`)
 
 	page.visit(site.group("billing"))
 	page.says(".partitions", "orders/0")

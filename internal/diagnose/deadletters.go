@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/lag"
 	"github.com/keepup-kafka/keepup/internal/show"
@@ -66,24 +67,74 @@ func (e *exam) deadLetters() {
 		return cmp.Or(cmp.Compare(b.Outstanding.Count(), a.Outstanding.Count()), cmp.Compare(b.own, a.own), cmp.Compare(b.maybe, a.maybe), cmp.Compare(a.Topic, b.Topic))
 	})
 	f := Finding{Cause: DeadLetters, Severity: Warning, Confidence: Likely, Evidence: Evidence{"topics": topicsOf(found)}}
-	own, maybe := e.describeArrivals(&f, where(found, e.receiving))
-	if held := where(found, func(c *letterCount) bool { return c.Outstanding.Count() > 0 }); len(held) > 0 {
+	counted := where(found, e.receiving)
+	own, maybe := e.describeArrivals(&f, counted)
+	held := where(found, func(c *letterCount) bool { return c.Outstanding.Count() > 0 })
+	if len(held) > 0 {
+		counted = held
 		own, maybe = describeOutstanding(&f, held)
-	} else if why := found[0].OutstandingReason; why != "" {
+	}
+	describeTopError(&f, counted)
+	describeUnreadable(&f, held)
+	if why := found[0].OutstandingReason; len(held) == 0 && why != "" {
 		f.Explanation = sentences(f.Explanation, "How many are outstanding is unknown: "+why+".")
 	}
 	f.Evidence["unattributed"] = maybe
 	if own > 0 {
 		f.Confidence = Certain
 	}
-	command := "keepup dlt show " + show.Operand(found[0].Topic)
 	if maybe > 0 {
 		f.Explanation = sentences(f.Explanation, fmt.Sprintf("No group is known for %s of them, so they may be another's.", show.Number(maybe)))
-	} else {
-		command = "keepup dlt show --group " + show.ShellWord(e.group.Name) + " " + show.Operand(found[0].Topic)
 	}
-	f.Advice = fmt.Sprintf("These records have not been handled. Look at them (%s), mend the cause, then replay or discard them.", command)
+	f.Advice = fmt.Sprintf("These records have not been handled. Look at them (%s), mend the cause, then replay or discard them.", e.showCommands(counted))
 	e.report(nil, f)
+}
+
+// showCommands gives a command for each topic, which picks the dead letters that were counted there and no others.
+func (e *exam) showCommands(counted []*letterCount) string {
+	const most = 5
+	commands := each(counted[:min(len(counted), most)], func(c *letterCount) string {
+		filter := "--group " + show.ShellWord(e.group.Name)
+		if c.mayCountOthers() {
+			filter += " --or-no-group"
+		}
+		return "keepup dlt show " + filter + " " + show.Operand(c.Topic)
+	})
+	if len(counted) > most {
+		commands = append(commands, "and likewise in "+show.Count(len(counted)-most, "more topic"))
+	}
+	return strings.Join(commands, "; ")
+}
+
+// mayCountOthers reports whether the count has, or may come to have, dead letters that name no group.
+func (c *letterCount) mayCountOthers() bool {
+	if c.Outstanding == nil {
+		return c.maybe > 0
+	}
+	return c.Outstanding.Unattributed > 0 || !c.Outstanding.Complete()
+}
+
+// describeTopError quotes the first of the topics that has an error. They are sorted with the fullest first.
+func describeTopError(f *Finding, counted []*letterCount) {
+	i := slices.IndexFunc(counted, func(c *letterCount) bool { return c.TopError != "" })
+	if i < 0 {
+		return
+	}
+	subject := "The commonest error"
+	if len(counted) > 1 {
+		subject += " in " + counted[i].Topic
+	}
+	f.Evidence["top_error"] = counted[i].TopError
+	f.Explanation = sentences(f.Explanation, fmt.Sprintf("%s is %q.", subject, counted[i].TopError))
+}
+
+func describeUnreadable(f *Finding, held []*letterCount) {
+	i := slices.IndexFunc(held, func(c *letterCount) bool { return c.Outstanding.UnreadableOffsets != "" })
+	if i < 0 {
+		return
+	}
+	f.Explanation = sentences(f.Explanation, fmt.Sprintf("The records at %s of %s cannot be read, as their batch is corrupt or too large, so they can only be discarded.",
+		held[i].Outstanding.UnreadableOffsets, held[i].Topic))
 }
 
 // uncountedLetters keeps a count that is unknown from passing for none. It pages no one.
@@ -119,10 +170,6 @@ func (e *exam) describeArrivals(f *Finding, receiving []*letterCount) (own, mayb
 	f.Summary = fmt.Sprintf("%s reached %s in %s.", show.Count(own+maybe, "dead letter"), list(topicsOf(receiving)), show.Seconds(e.now-c.since))
 	f.Explanation = fmt.Sprintf("The last came %s ago.", show.Seconds(e.now-c.lastAt))
 	maps.Copy(f.Evidence, Evidence{"arrived_records": own + maybe, "counted_seconds": round(e.now - c.since), "last_seconds_ago": round(e.now - c.lastAt)})
-	if c.TopError != "" {
-		f.Evidence["top_error"] = c.TopError
-		f.Explanation = sentences(f.Explanation, fmt.Sprintf("The commonest error is %q.", c.TopError))
-	}
 	return own, maybe
 }
 

@@ -112,7 +112,7 @@ func TestOutstandingDeadLettersAreFoundUntilTheyAreDealtWith(t *testing.T) {
 	mentions(t, m.expect(m.run(600), diagnose.DeadLetters), "At least 1,200 dead letters are outstanding in orders-dlt", "waited 2h", "keepup dlt show --group")
 
 	letters.Own, letters.Outstanding = 3, &lag.Outstanding{Unattributed: 1}
-	mentions(t, m.expect(m.run(10), diagnose.DeadLetters), "1 dead letter is outstanding", "3 dead letters reached", "(keepup dlt show orders-dlt)")
+	mentions(t, m.expect(m.run(10), diagnose.DeadLetters), "1 dead letter is outstanding", "3 dead letters reached", "(keepup dlt show --group shipping --or-no-group orders-dlt)")
 	letters.Outstanding = &lag.Outstanding{}
 	m.expect(m.run(10))
 	letters.Outstanding, letters.OutstandingReason = nil, "Read is denied"

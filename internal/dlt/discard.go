@@ -7,6 +7,9 @@ import (
 	"github.com/keepup-kafka/keepup/internal/ledger"
 )
 
+// discardRecords is the most places that one ledger entry of a discard lists.
+const discardRecords = 20_000
+
 // Discard marks the outstanding dead letters that a filter picks as dealt with, and adds to done as it goes.
 // It needs no transaction, as it writes nothing else.
 func (t *Topic) Discard(ctx context.Context, connect Connect, filter Filter, by, reason string, done *atomic.Int64) error {
@@ -30,11 +33,21 @@ func (t *Topic) Discard(ctx context.Context, connect Connect, filter Filter, by,
 		return nil
 	}
 	filter.Status = ledger.Outstanding
-	err = t.Each(ctx, filter, func(l *Letter) error {
-		if entry.Add(l.Partition, l.emptyFrom, l.Offset); entry.Records == batchRecords {
-			return write()
+	writeIfFull := func() error {
+		if entry.Records < discardRecords {
+			return nil
 		}
-		return nil
+		return write()
+	}
+	err = t.Each(ctx, filter, func(l *Letter) error {
+		t.cover(entry, l)
+		return writeIfFull()
+	}, func(batch Unreadable) error {
+		if batch.Counted {
+			entry.AddSpan(batch.partition, batch.span, int(batch.Records))
+			entry.NoteEpoch(batch.partition, t.log.Partitions[batch.partition].Epoch)
+		}
+		return writeIfFull()
 	})
 	if err == nil && entry.Records > 0 {
 		err = write()

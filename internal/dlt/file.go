@@ -14,6 +14,7 @@ import (
 
 	"github.com/keepup-kafka/keepup/internal/ledger"
 	"github.com/keepup-kafka/keepup/internal/records"
+	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 // maxLineBytes holds the largest record that can be read, in base64.
@@ -42,6 +43,7 @@ func (t *Topic) ReadFile(ctx context.Context, name string, from io.Reader) (*Fil
 		index     int64
 	}
 	seen := map[word]uint64{}
+	letters := lookup{cluster: t.cluster}
 	from, release := interruptible(ctx, from)
 	defer release()
 	text := transform.NewReader(from, unicode.BOMOverride(transform.Nop))
@@ -51,7 +53,7 @@ func (t *Topic) ReadFile(ctx context.Context, name string, from io.Reader) (*Fil
 			return f.refuse(number, fmt.Errorf("an earlier line has the dead letter %d:%d too: keep one of them", l.Partition, l.Offset))
 		}
 		seen[at] |= bit
-		return nil
+		return f.checkSameLetter(ctx, &letters, number, l)
 	})
 	if err == nil && len(seen) == 0 {
 		err = fmt.Errorf("%s has no lines: fill it with keepup dlt export", name)
@@ -61,6 +63,30 @@ func (t *Topic) ReadFile(ctx context.Context, name string, from io.Reader) (*Fil
 		return nil, err
 	}
 	return f, nil
+}
+
+// checkSameLetter refuses a line whose offset a truncation has given to another dead letter, which its replay would settle.
+func (f *File) checkSameLetter(ctx context.Context, letters *lookup, number int, l *Letter) error {
+	if f.topic.log.Partitions[l.Partition].Epoch <= 0 { // its leader has never changed
+		return nil
+	}
+	record, err := letters.at(ctx, f.topic.log, l.Partition, l.Offset)
+	if _, unreadable := errors.AsType[*records.Unreadable](err); unreadable {
+		return nil
+	}
+	if record == nil {
+		return err
+	}
+	about, _ := wire.ReadDeadLetter(record.Headers)
+	sameTime := l.Timestamp.UnixMilli() < 0 || l.Timestamp.Equal(record.Timestamp)
+	bothPlaced := l.About.Offset >= 0 && about.Offset >= 0
+	samePlace := bothPlaced && l.About.Partition == about.Partition && l.About.Offset == about.Offset
+	// A file may have been edited, so any one sign that it is the same dead letter is enough.
+	if samePlace || !bothPlaced && sameTime || sameTime && bytes.Equal(l.Value, record.Value) {
+		return nil
+	}
+	return f.refuse(number, fmt.Errorf("%s has another dead letter at %d:%d, so it was truncated after the export: delete the line. "+
+		`If "origin" or "timestamp" was edited instead, put it back`, f.topic.Name, l.Partition, l.Offset))
 }
 
 // interruptible ends with ctx even if a read is waiting, as one from a terminal or a pipe may for ever.
@@ -84,7 +110,7 @@ func (f *File) Close() {
 }
 
 // Each visits the lines that a filter picks, in the file's order. Their status is the ledger's, not the line's.
-func (f *File) Each(ctx context.Context, filter Filter, visit func(*Letter) error) error {
+func (f *File) Each(ctx context.Context, filter Filter, visit func(*Letter) error, _ func(Unreadable) error) error {
 	if _, err := f.copy.Seek(0, io.SeekStart); err != nil {
 		return err
 	}

@@ -3,14 +3,19 @@ package dlt
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/keepup-kafka/keepup/internal/collect"
 	"github.com/keepup-kafka/keepup/internal/ledger"
+	"github.com/keepup-kafka/keepup/internal/logs"
+	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 // AnyStatus is a Filter's status for every dead letter.
@@ -25,7 +30,23 @@ type Filter struct {
 	// Key is exact. An empty one that is not nil picks the empty key.
 	Key                []byte
 	OriginTopic, Group string
-	Offsets            []Offsets
+	// OrNoGroup adds the dead letters that name no group, where the monitor counts them for Group. It needs Prepare.
+	OrNoGroup bool
+	Offsets   []Offsets
+
+	scope *collect.LetterScope // for OrNoGroup
+}
+
+// Prepare asks Kafka what the filter needs to know of its group, if anything.
+func (f *Filter) Prepare(ctx context.Context, cluster logs.Cluster) (err error) {
+	if !f.OrNoGroup {
+		return nil
+	}
+	f.scope, err = collect.ScopeOf(ctx, cluster.Client, cluster.Timeout, f.Group)
+	if err != nil {
+		return fmt.Errorf("--or-no-group %w", err)
+	}
+	return nil
 }
 
 // Offsets are those from First to Last, both included, in one partition or, if that is negative, in any.
@@ -85,6 +106,34 @@ func (f *Filter) narrow(partition int32, from, to int64) (int64, int64) {
 	return max(from, first), min(to, end)
 }
 
+// spans returns the parts of a partition's span that the offsets pick, in order and with no overlap.
+func (f *Filter) spans(partition int32, from, to int64) (spans []ledger.Span) {
+	if len(f.Offsets) == 0 {
+		return []ledger.Span{{from, to}}
+	}
+	byFirst := func(a, b Offsets) int { return cmp.Compare(a.First, b.First) }
+	for _, o := range slices.SortedFunc(slices.Values(f.Offsets), byFirst) {
+		span := ledger.Span{max(from, o.First), min(to, o.Last+1)}
+		if o.covers(partition) && span[0] < span[1] {
+			spans = append(spans, span)
+			from = span[1]
+		}
+	}
+	return spans
+}
+
+// picksUnreadable is true if the filter picks a dead letter whatever it holds. To the monitor, such a one names no group.
+func (f *Filter) picksUnreadable(topic string) bool {
+	return f.Since.IsZero() && f.Until.IsZero() && f.Error == "" && f.Key == nil && f.OriginTopic == "" && f.picksGroup(topic, &wire.DeadLetter{})
+}
+
+func (f *Filter) picksGroup(topic string, about *wire.DeadLetter) bool {
+	if f.OrNoGroup {
+		return f.scope.Counts(topic, about)
+	}
+	return f.Group == "" || f.Group == about.LikelyGroup()
+}
+
 func (f *Filter) status() ledger.Status { return cmp.Or(f.Status, ledger.Outstanding) }
 
 // picksRecord needs no headers.
@@ -102,7 +151,7 @@ func (f *Filter) picksRecord(l *Letter) bool {
 }
 
 func (f *Filter) picksFailure(l *Letter) bool {
-	if f.OriginTopic != "" && f.OriginTopic != l.About.Topic || f.Group != "" && f.Group != l.About.LikelyGroup() {
+	if f.OriginTopic != "" && f.OriginTopic != l.About.Topic || !f.picksGroup(l.Topic, &l.About) {
 		return false
 	}
 	holds := func(text string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(f.Error)) }

@@ -2,7 +2,6 @@ package dlt
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/collect"
 	"github.com/keepup-kafka/keepup/internal/show"
@@ -46,12 +45,12 @@ func (p *Plan) checkGroups(d *Destination) {
 	switch {
 	case len(others) > 0 && forAll > 0 && len(d.readers) > 1:
 		p.risk(p.options.AlsoOtherGroups, flag, "No group is named by %s, and all that read %s would process them: %s. "+
-			"--for-group names the one that they are meant for.", show.Count(forAll, "dead letter"), d.Topic, few(others))
+			"--for-group names the one that they are meant for.", show.Count(forAll, "dead letter"), d.Topic, show.List(others))
 	case len(others) > 0:
-		p.risk(p.options.AlsoOtherGroups, flag, "Other groups read %s, and would process records again that are not meant for them: %s.", d.Topic, few(others))
+		p.risk(p.options.AlsoOtherGroups, flag, "Other groups read %s, and would process records again that are not meant for them: %s.", d.Topic, show.List(others))
 	}
 	if len(p.doubts) > 0 {
-		p.risk(p.options.AlsoOtherGroups, flag, "Other groups may read %s. It cannot be told: %s.", d.Topic, few(p.doubts))
+		p.risk(p.options.AlsoOtherGroups, flag, "Other groups may read %s. It cannot be told: %s.", d.Topic, show.List(p.doubts))
 	}
 	if len(d.readers) == 0 && forAll > 0 {
 		p.note("No group is seen to read %s.", d.Topic)
@@ -77,23 +76,16 @@ func (p *Plan) checkAddressees(d *Destination) {
 	const unseen = "%s is not seen to read %s: it is misspelt, renamed, gone, or hidden by ACLs along with any others. "
 	for _, meant := range d.MeantFor {
 		running, seen := members[meant.Name]
+		name := show.ShortName(meant.Name)
 		switch {
 		case meant.Name == "":
 		case !seen && len(skipping) > 0:
 			p.risk(p.options.AllowUnseenGroup, "--allow-unseen-group", unseen+"Its records would count as replayed, and be skipped by %s. "+
-				"--for-group names the group that needs them.", meant.Name, d.Topic, few(skipping))
+				"--for-group names the group that needs them.", name, d.Topic, show.List(skipping))
 		case !seen:
-			p.note(unseen+"Other groups on Keepup's library will skip its records, unless --for-group names one of them.", meant.Name, d.Topic)
+			p.note(unseen+"Other groups on Keepup's library will skip its records, unless --for-group names one of them.", name, d.Topic)
 		case running == 0 && slices.ContainsFunc(skipping, func(group string) bool { return members[group] > 0 }):
-			p.note("%s has no members, so its records wait until it runs. If it was renamed, give --group and --for-group, or they are skipped.", meant.Name)
+			p.note("%s has no members, so its records wait until it runs. If it was renamed, give --group and --for-group, or they are skipped.", name)
 		}
 	}
-}
-
-func few(items []string) string {
-	const most = 20
-	if len(items) > most {
-		return strings.Join(items[:most], ", ") + " and " + show.Number(len(items)-most) + " more"
-	}
-	return strings.Join(items, ", ")
 }

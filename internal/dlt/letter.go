@@ -6,15 +6,13 @@
 package dlt
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/keepup-kafka/keepup/internal/ledger"
 	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
-// Letter is one dead letter. One that is being visited is reused, and shares memory with its neighbours: keep a Clone.
+// Letter is one dead letter. One that is being visited is reused for the next.
 type Letter struct {
 	*kgo.Record
 	About wire.DeadLetter
@@ -23,24 +21,35 @@ type Letter struct {
 
 	emptyFrom int64 // the offsets from here up to its own never held a dead letter
 	readBytes int64 // by its source so far, which bounds what keeping several holds in memory
+	// incomplete says that it is a share group's, and that its record has yet to be taken from its origin.
+	incomplete bool
 }
 
 // describe reads the record's headers.
 func (l *Letter) describe(record *kgo.Record) {
 	l.Record = record
 	l.About, _ = wire.ReadDeadLetterAfter(&l.About, record.Headers)
+	l.incomplete = l.About.ShareGroup
+	l.readEarlierTrips()
+}
+
+// readEarlierTrips finds the record's first identity and its count of replays, where the dead letter's writer gave none.
+func (l *Letter) readEarlierTrips() {
 	if l.About.Origin != (wire.Origin{}) {
 		return
 	}
 	// Other writers keep all of a record's headers, and so those of its last replay or hand-off.
 	if l.About.Topic == "" {
-		l.About.Replays = wire.ReplayCount(record.Headers)
-	} else if replay, ok := wire.ReadReplay(l.About.Topic, record.Headers); ok {
+		l.About.Replays = wire.ReplayCount(l.Headers)
+	} else if replay, ok := wire.ReadReplay(l.About.Topic, l.Headers); ok {
 		l.About.Origin, l.About.Replays = replay.Origin, replay.Count
 	} else {
-		l.About.Origin, _ = wire.ReadHandOff(l.About.Topic, record.Headers)
+		l.About.Origin, _ = wire.ReadHandOff(l.About.Topic, l.Headers)
 	}
 }
+
+// hasPayload is false for a share group's dead letter that holds no copy of its record.
+func (l *Letter) hasPayload() bool { return l.Key != nil || l.Value != nil }
 
 // Status says what has become of it.
 func (l *Letter) Status() ledger.Status {
@@ -60,20 +69,9 @@ func (l *Letter) OwnHeaders(to []kgo.RecordHeader) []kgo.RecordHeader {
 	return to
 }
 
-// Clone copies it, with only its own headers.
-func (l *Letter) Clone() *Letter {
-	clone, record := *l, *l.Record
-	record.Key, record.Value, record.Headers = slices.Clone(l.Key), slices.Clone(l.Value), l.OwnHeaders(nil)
-	for i, header := range record.Headers {
-		record.Headers[i].Value = slices.Clone(header.Value)
-	}
-	clone.Record = &record
-	return &clone
-}
-
-// sizeOf is at least what a record takes in a batch.
+// sizeOf is at least what a record takes in a batch, and about what it takes in memory.
 func sizeOf(record *kgo.Record) int64 {
-	const recordOverhead, headerOverhead = 128, 10
+	const recordOverhead, headerOverhead = 128, 40
 	size := recordOverhead + len(record.Key) + len(record.Value)
 	for _, header := range record.Headers {
 		size += headerOverhead + len(header.Key) + len(header.Value)

@@ -46,6 +46,8 @@ type lineOrigin struct {
 	Group      string     `json:"group,omitempty"`
 	Connector  string     `json:"connector,omitempty"`
 	ID         string     `json:"id,omitempty"`
+	// ShareGroup says that a null key with a null value stands for the record at this place.
+	ShareGroup bool `json:"share_group,omitempty"`
 }
 
 type lineError struct {
@@ -76,6 +78,21 @@ func (d *lineData) UnmarshalJSON(text []byte) error {
 
 // Line returns one of the topic's dead letters for JSON.
 func (t *Topic) Line(l *Letter) Line {
+	line := t.BareLine(l)
+	line.Key.data = show.NewData(l.Key)
+	line.Value.data = show.NewData(l.Value)
+	for _, own := range l.OwnHeaders(nil) {
+		header := lineHeader{Key: &own.Key, Value: lineData{data: show.NewData(own.Value)}}
+		if !utf8.ValidString(own.Key) {
+			header.Key, header.KeyBase64 = nil, []byte(own.Key)
+		}
+		line.Headers = append(line.Headers, header)
+	}
+	return line
+}
+
+// BareLine is Line with a null key, no headers and a null value.
+func (t *Topic) BareLine(l *Letter) Line {
 	about := &l.About
 	line := Line{
 		Version: lineVersion, Topic: t.Name, TopicID: hex.EncodeToString(t.log.ID[:]),
@@ -84,23 +101,17 @@ func (t *Topic) Line(l *Letter) Line {
 		Origin: lineOrigin{
 			Topic: about.Topic, Partition: ifKnown(about.Partition), Partitions: about.Partitions, Offset: ifKnown(about.Offset),
 			Timestamp: show.Timestamp(time.UnixMilli(about.TimestampMillis)), Group: about.Group, Connector: about.Connector,
+			ShareGroup: about.ShareGroup,
 		},
 		Error:    lineError{about.ErrorType, about.Error, about.Stack},
 		Attempts: about.Attempts, Replays: about.Replays,
-		Key: lineData{data: show.NewData(l.Key)}, Headers: []lineHeader{}, Value: lineData{data: show.NewData(l.Value)},
+		Headers: []lineHeader{},
 	}
 	if t.LedgerErr != nil {
 		line.Status = "unknown"
 	}
 	if about.Origin != (wire.Origin{}) {
 		line.Origin.ID = about.Origin.String()
-	}
-	for _, own := range l.OwnHeaders(nil) {
-		header := lineHeader{Key: &own.Key, Value: lineData{data: show.NewData(own.Value)}}
-		if !utf8.ValidString(own.Key) {
-			header.Key, header.KeyBase64 = nil, []byte(own.Key)
-		}
-		line.Headers = append(line.Headers, header)
 	}
 	return line
 }

@@ -38,8 +38,15 @@ func (t *Topic) readLine(text []byte, l *Letter) error {
 	l.Record, l.emptyFrom, l.About = record, record.Offset, wire.DeadLetter{
 		Topic: from.Topic, Group: from.Group, Connector: from.Connector, Origin: origin, Replays: line.Replays,
 		Partition: orUnknown(from.Partition), Partitions: from.Partitions, Offset: orUnknown(from.Offset),
-		ErrorType: line.Error.Type, Error: line.Error.Message,
+		ErrorType: line.Error.Type, Error: line.Error.Message, ShareGroup: from.ShareGroup,
 	}
+	// An export that was made before share groups were understood has their headers among the record's own.
+	about, _ := wire.ReadDeadLetter(record.Headers)
+	if about.ShareGroup && from.Offset == nil {
+		about.Topic = cmp.Or(from.Topic, about.Topic)
+		l.About = about
+	}
+	l.incomplete = l.About.ShareGroup && !l.hasPayload()
 	return nil
 }
 
@@ -104,7 +111,8 @@ func (line *Line) record() (*kgo.Record, error) {
 	}
 	record := &kgo.Record{
 		Topic: line.Topic, Partition: *line.Partition, Offset: *line.Offset, Timestamp: *cmp.Or(line.Timestamp, new(time.UnixMilli(-1))),
-		Key: read(`"key"`, line.Key), Value: read(`"value"`, line.Value),
+		LeaderEpoch: -1,
+		Key:         read(`"key"`, line.Key), Value: read(`"value"`, line.Value),
 	}
 	for i, header := range line.Headers {
 		if (header.Key == nil) == (header.KeyBase64 == nil) {

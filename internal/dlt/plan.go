@@ -10,6 +10,7 @@ import (
 	"github.com/keepup-kafka/keepup/internal/ledger"
 	"github.com/keepup-kafka/keepup/internal/logs"
 	"github.com/keepup-kafka/keepup/internal/placement"
+	"github.com/keepup-kafka/keepup/internal/show"
 )
 
 // DefaultMaxReplays ends the round trips of a record that keeps failing.
@@ -32,7 +33,7 @@ type ReplayOptions struct {
 	// Partitioner is what the destination's producers use. If it is empty, their records are asked.
 	Partitioner placement.Partitioner
 
-	AllowCompacted, AlsoOtherGroups, Repartition, AllowUnseenGroup bool
+	AllowCompacted, AlsoOtherGroups, Repartition, AllowUnseenGroup, AllowNewerOrigin bool
 
 	// Rate is in records a second. Zero is as fast as Kafka takes them.
 	Rate        float64
@@ -51,6 +52,12 @@ type Plan struct {
 	// AtCap and NoOrigin count the dead letters that were picked and must stay.
 	AtCap    int64 `json:"at_cap"`
 	NoOrigin int64 `json:"no_origin"`
+	// NoRecord counts share groups' dead letters that must stay, as their records cannot be taken from their origin.
+	NoRecord        int64   `json:"no_record"`
+	NoRecordReasons []Count `json:"no_record_reasons,omitempty"`
+	// UnreadableRecords counts the offsets that must stay as their batches cannot be read. Unreadable names the first of those.
+	UnreadableRecords int64        `json:"unreadable_records"`
+	Unreadable        []Unreadable `json:"unreadable,omitempty"`
 	// PassedOver counts the lines of a file that the filters pick but for their status.
 	PassedOver map[ledger.Status]int64 `json:"passed_over,omitempty"`
 	// Refusals must all be lifted before the plan can be executed.
@@ -60,6 +67,8 @@ type Plan struct {
 	topic   *Topic
 	source  Source
 	options ReplayOptions
+	origins *Origins
+	absent  Absences
 	topics  map[string]*logs.Topic // described so far
 	byName  map[string]*Destination
 	readers map[string][]collect.Reader
@@ -84,8 +93,17 @@ func (t *Topic) PlanReplay(ctx context.Context, source Source, options ReplayOpt
 		Topic: t.Name, Destinations: []*Destination{}, Refusals: []Refusal{}, Notes: []string{},
 		topic: t, source: source, options: options, topics: map[string]*logs.Topic{}, byName: map[string]*Destination{},
 	}
-	if err := source.Each(ctx, options.Filter, func(l *Letter) error { return p.add(ctx, l) }); err != nil {
+	p.origins = t.Origins()
+	p.origins.AllowNewer = options.AllowNewerOrigin
+	var unreadable Unreadables
+	if err := source.Each(ctx, options.Filter, func(l *Letter) error { return p.add(ctx, l) }, unreadable.Add); err != nil {
 		return nil, err
+	}
+	p.UnreadableRecords = unreadable.Records
+	p.Unreadable = unreadable.First
+	p.NoRecordReasons = p.absent.Missing.Top()
+	for _, copied := range p.absent.Copied.Top() {
+		p.note("For %s the copy of the key and value is sent, without the record's own headers: %s.", show.Count(copied.Records, "dead letter"), copied.Name)
 	}
 	if file, ok := source.(*File); ok {
 		p.PassedOver = file.passedOver
@@ -105,6 +123,9 @@ func (t *Topic) PlanReplay(ctx context.Context, source Source, options ReplayOpt
 	return p, ctx.Err()
 }
 
+// Staying counts the dead letters that were picked, or may have been, and cannot be replayed.
+func (p *Plan) Staying() int64 { return p.AtCap + p.NoOrigin + p.NoRecord + p.UnreadableRecords }
+
 // destinationOf is empty for a dead letter that must stay.
 func (p *Plan) destinationOf(l *Letter) string {
 	if l.About.Replays >= p.options.MaxReplays {
@@ -114,8 +135,16 @@ func (p *Plan) destinationOf(l *Letter) string {
 }
 
 func (p *Plan) add(ctx context.Context, l *Letter) error {
+	absence, err := p.origins.Complete(ctx, l)
+	if err != nil {
+		return err
+	}
+	p.absent.Add(absence)
 	name := p.destinationOf(l)
 	switch {
+	case absence != nil && !absence.Copied:
+		p.NoRecord++
+		return nil
 	case l.About.Replays >= p.options.MaxReplays:
 		p.AtCap++
 		return nil
@@ -125,7 +154,6 @@ func (p *Plan) add(ctx context.Context, l *Letter) error {
 	}
 	d := p.byName[name]
 	if d == nil {
-		var err error
 		if d, err = p.addDestination(ctx, name); err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ import (
 // One ledger entry, and so one transaction, ends at any of these. That bounds the memory,
 // the size of the entry, and what a consumer that reads uncommitted records can get twice.
 const (
-	batchRecords   = 20_000
+	batchRecords   = 1000
 	batchReadBytes = 16 << 20
 	// Under a rate limit, a batch is this long a share of it.
 	batchTime = 250 * time.Millisecond
@@ -106,6 +106,7 @@ func (p *Plan) fillBatches(ctx context.Context, batches chan<- *batch) error {
 		size = int(max(1, min(float64(size), p.options.Rate*batchTime.Seconds())))
 	}
 	var b *batch
+	var absent Absences
 	send := func() error {
 		select {
 		case batches <- b:
@@ -116,6 +117,14 @@ func (p *Plan) fillBatches(ctx context.Context, batches chan<- *batch) error {
 		}
 	}
 	err := p.source.Each(ctx, p.options.Filter, func(l *Letter) error {
+		absence, err := p.origins.Complete(ctx, l)
+		if err != nil {
+			return err
+		}
+		if absence != nil && !absence.Copied {
+			absent.Add(absence)
+			return nil
+		}
 		d := p.byName[p.destinationOf(l)]
 		if d == nil {
 			return nil
@@ -131,15 +140,19 @@ func (p *Plan) fillBatches(ctx context.Context, batches chan<- *batch) error {
 		if b == nil {
 			b = &batch{entry: p.newEntry(), records: make([]outgoing, 0, size), readBytes: l.readBytes}
 		}
-		b.entry.Add(l.Partition, l.emptyFrom, l.Offset)
+		p.topic.cover(b.entry, l)
 		b.records = append(b.records, out)
 		if alone || len(b.records) == size || l.readBytes-b.readBytes >= batchReadBytes {
 			return send()
 		}
 		return nil
-	})
+	}, func(Unreadable) error { return nil }) // the plan has named them
 	if err == nil && b != nil {
 		err = send()
+	}
+	if err == nil { // more records may have left their origin since the plan was made
+		p.NoRecord = absent.Missing.Total()
+		p.NoRecordReasons = absent.Missing.Top()
 	}
 	return err
 }

@@ -20,6 +20,7 @@ type Summary struct {
 	// Oldest is nil if none has a timestamp.
 	Oldest                  *time.Time
 	Errors, Origins, Groups Tally
+	Unreadable              Unreadables
 }
 
 // Add counts a dead letter.
@@ -47,11 +48,14 @@ type Count struct {
 	Records int64  `json:"records"`
 }
 
-func (t *Tally) add(name string) {
+func (t *Tally) add(name string) { t.addMany(name, 1) }
+
+func (t *Tally) addMany(name string, records int64) {
 	if *t == nil {
 		*t = Tally{}
 	}
-	if (*t)[name]++; len(*t) > maxCounted {
+	(*t)[name] += records
+	if len(*t) > maxCounted {
 		for _, rare := range t.sorted()[maxCounted/2:] {
 			delete(*t, rare.Name)
 		}
@@ -67,33 +71,13 @@ func (t Tally) sorted() []Count {
 	return counts
 }
 
+// Total adds up the counts.
+func (t Tally) Total() (records int64) {
+	for _, n := range t {
+		records += n
+	}
+	return records
+}
+
 // Top returns the ten commonest.
 func (t Tally) Top() []Count { return t.sorted()[:min(len(t), topCounts)] }
-
-// Latest keeps the newest of the dead letters that it is given.
-type Latest struct {
-	Keep    int
-	letters []*Letter
-	floor   *Letter // what is older cannot be among them
-}
-
-func byAge(a, b *Letter) int {
-	return cmp.Or(a.Timestamp.Compare(b.Timestamp), cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Offset, b.Offset))
-}
-
-// Add offers a dead letter.
-func (n *Latest) Add(l *Letter) {
-	if n.floor != nil && byAge(l, n.floor) < 0 {
-		return
-	}
-	if n.letters = append(n.letters, l.Clone()); len(n.letters) >= 2*n.Keep {
-		n.floor = n.Letters()[0]
-	}
-}
-
-// Letters returns them, the oldest first.
-func (n *Latest) Letters() []*Letter {
-	slices.SortFunc(n.letters, byAge)
-	n.letters = slices.Delete(n.letters, 0, max(0, len(n.letters)-n.Keep))
-	return n.letters
-}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"sync"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -14,16 +12,9 @@ import (
 	"github.com/keepup-kafka/keepup/internal/logs"
 )
 
-// Reading keeps little and allocates much, so the garbage collector would run all the time. Ballast spaces its cycles out
-// without changing a setting of the whole process.
-const (
-	largeTopic   = 100_000
-	ballastBytes = 64 << 20
-)
-
 // Source gives the same dead letters each time, less those that have been settled since.
 type Source interface {
-	Each(ctx context.Context, filter Filter, visit func(*Letter) error) error
+	Each(ctx context.Context, filter Filter, visit func(*Letter) error, unreadable func(Unreadable) error) error
 }
 
 // Topic is a dead-letter topic up to where it ended when it was opened, so that records which fail again do not loop.
@@ -36,6 +27,7 @@ type Topic struct {
 
 	cluster   logs.Cluster
 	log       *logs.Topic
+	epochs    []*logs.Epochs // by partition
 	ledger    *ledger.Ledger
 	ledgerLog *logs.Topic // nil while there is none
 	ledgerEnd int64       // how far it has been read
@@ -54,6 +46,9 @@ func Open(ctx context.Context, cluster logs.Cluster, name string) (*Topic, error
 		return nil, fmt.Errorf("%s is a ledger: give the dead-letter topic that it belongs to", name)
 	}
 	t := &Topic{Name: name, cluster: cluster, log: log, ledger: ledger.New(log.ID)}
+	for number := range log.Partitions {
+		t.epochs = append(t.epochs, cluster.Epochs(log, int32(number)))
+	}
 	if err := t.readLedger(ctx); err != nil && !errors.Is(err, logs.ErrNoTopic) {
 		t.LedgerErr = err
 	}
@@ -86,13 +81,26 @@ func (t *Topic) readLedger(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("the entry at offset %d of %s: %w", record.Offset, log.Name, err)
 		}
-		t.ledger.Apply(entry)
-		return nil
+		return t.apply(ctx, entry)
 	})
 	if err != nil {
 		return fmt.Errorf("cannot read the ledger: %w", err)
 	}
 	t.ledgerLog, t.ledgerEnd = log, max(t.ledgerEnd, bounds.Stable)
+	return nil
+}
+
+// apply adds an entry to the ledger, less the offsets that a truncation has given to later dead letters.
+func (t *Topic) apply(ctx context.Context, entry *ledger.Entry) error {
+	if !t.ledger.Concerns(entry) {
+		return nil
+	}
+	for _, epochs := range t.epochs {
+		if err := epochs.Clip(ctx, entry); err != nil {
+			return err
+		}
+	}
+	t.ledger.Apply(entry)
 	return nil
 }
 
@@ -104,69 +112,9 @@ func (t *Topic) Size() (offsets int64) {
 	return offsets
 }
 
-// Each visits the dead letters that a filter picks, a partition at a time and in order.
-func (t *Topic) Each(ctx context.Context, filter Filter, visit func(*Letter) error) error {
-	if t.Size() >= largeTopic {
-		defer runtime.KeepAlive(make([]byte, ballastBytes))
-	}
-	ctx, stop := context.WithCancel(ctx)
-	var fetching sync.WaitGroup
-	defer fetching.Wait()
-	defer stop()
-
-	fetched := make(chan []*kgo.Record, 1)
-	var fetchErr error
-	fetching.Go(func() {
-		defer close(fetched)
-		fetchErr = t.fetch(ctx, &filter, fetched)
-	})
-	var l Letter
-	for records := range fetched {
-		for i, record := range records {
-			l.Record, l.Settled, l.emptyFrom = record, t.ledger.At(record.Partition, record.Offset), record.Offset
-			// Covering the markers between transactions keeps the ledger short.
-			if i > 0 && record.Attrs.IsTransactional() {
-				l.emptyFrom = records[i-1].Offset + 1
-			}
-			if l.readBytes += sizeOf(record); !filter.picksRecord(&l) {
-				continue
-			}
-			if l.describe(record); !filter.picksFailure(&l) {
-				continue
-			}
-			if err := visit(&l); err != nil {
-				return err
-			}
-		}
-	}
-	return fetchErr
-}
-
-func (t *Topic) fetch(ctx context.Context, filter *Filter, fetched chan<- []*kgo.Record) error {
-	var passed int64
-	for number, p := range t.log.Partitions {
-		partition := int32(number)
-		reader := t.cluster.Reader(t.log, partition)
-		for from, to := filter.narrow(partition, p.Start, p.Stable); ; {
-			if filter.status() == ledger.Outstanding {
-				from = t.ledger.NextOutstanding(partition, from, to)
-			}
-			if from >= to {
-				break
-			}
-			t.Passed.Store(passed + from - p.Start)
-			records, next, err := reader.Fetch(ctx, from, to)
-			if err != nil {
-				return err
-			}
-			select {
-			case fetched <- records:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			from = next
-		}
-		passed += p.Stable - p.Start
-	}
-	return nil
+// cover adds a dead letter to a ledger entry.
+func (t *Topic) cover(entry *ledger.Entry, l *Letter) {
+	entry.Add(l.Partition, l.emptyFrom, l.Offset)
+	// The letter's own epoch is the later one if the leader has changed since the topic was opened.
+	entry.NoteEpoch(l.Partition, max(l.LeaderEpoch, t.log.Partitions[l.Partition].Epoch))
 }

@@ -88,7 +88,7 @@ func follow(node any, path string) (string, bool) {
 func eachField(r *Record, visit func(name, text string)) {
 	var walk func(node any, path string, depth int)
 	walk = func(node any, path string, depth int) {
-		if object, ok := node.(map[string]any); ok && depth < maxDepth {
+		if object, ok := node.(map[string]any); ok && depth < maxDepth && len(path) <= maxFieldBytes {
 			for name, child := range object {
 				walk(child, path+"."+name, depth+1)
 			}

@@ -25,7 +25,7 @@ type partitionerEvidence struct {
 func (s *Sample) findPartitioner() partitionerEvidence {
 	seen, count := placement.Sightings{}, int32(len(s.Partitions))
 	for i := 0; i < len(s.Records) && len(seen) < maxSightings; i++ {
-		if r := &s.Records[i]; len(r.Key) > 0 { // clients differ on the empty key
+		if r := &s.Records[i]; len(r.Key) > 0 && len(r.Key) < maxKeyBytes { // clients differ on the empty key, and a longer one was cut
 			seen[placement.Sighting{Key: string(r.Key), Partition: r.Partition}] = struct{}{}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/keepup-kafka/keepup/internal/placement"
 	"github.com/keepup-kafka/keepup/internal/show"
@@ -46,6 +47,16 @@ type Key struct {
 	Partitions []int32  `json:"partitions"`
 }
 
+// PartitionsText lists the first few of the key's partitions.
+func (k Key) PartitionsText() string {
+	const most = 8
+	text := strings.Trim(fmt.Sprint(k.Partitions[:min(len(k.Partitions), most)]), "[]")
+	if len(k.Partitions) > most {
+		text += " and " + show.Number(len(k.Partitions)-most) + " more"
+	}
+	return text
+}
+
 // Analyse reports on the key that the records have.
 func (s *Sample) Analyse() *Report {
 	present := s.present()
@@ -68,11 +79,15 @@ func (s *Sample) Analyse() *Report {
 	r.Partitioner, r.PartitionerFit = found.certain, found.fit
 	if r.SplitKeys > 0 {
 		example := r.SplitExamples[0]
-		r.Warnings = append(r.Warnings, fmt.Sprintf("Order is broken already for %s in several partitions, %s of the records. %q is in %v. %s",
-			show.Count(r.SplitKeys, "key"), show.Percent(splitShare), example.Key, example.Partitions, found.whySplit(len(s.Partitions))))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("Order is broken already for %s in several partitions, %s of the records. %q is in [%s]. %s",
+			show.Count(r.SplitKeys, "key"), show.Percent(splitShare), example.Key, example.PartitionsText(), found.whySplit(len(s.Partitions))))
 	}
 	if len(s.Unread) > 0 {
 		r.Verdict, r.Summary = Unknown, fmt.Sprintf("The balance is unknown: %s could not be read (%s).", show.Count(len(s.Unread), "partition"), s.Reason)
+	}
+	if s.UnreadableBatches > 0 {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("The sample leaves out what cannot be read, in %s. The first is in %v.",
+			show.Count(s.UnreadableBatches, "place"), s.FirstUnreadable))
 	}
 	if s.Sparse() {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("Only %s of the offsets hold a record. Compaction hides how often a key was written, and aborted records are left out.",

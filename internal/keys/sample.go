@@ -19,6 +19,9 @@ type Sample struct {
 	// Partitions has every partition's part of the window, by number.
 	Partitions []Span
 	Records    []Record
+	// UnreadableBatches counts the batches that were passed over, and FirstUnreadable names one of them.
+	UnreadableBatches int
+	FirstUnreadable   error
 }
 
 // Coverage says how much was read.

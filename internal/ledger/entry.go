@@ -65,6 +65,9 @@ type Entry struct {
 	Records int    `json:"records"`
 	// Offsets holds the spans of each partition.
 	Offsets map[int32][]Span `json:"offsets"`
+	// LeaderEpochs holds the latest epoch that the writer knew of each partition. A record of a later epoch at one of
+	// the offsets came after a truncation, and is not covered. Early entries have none.
+	LeaderEpochs map[int32]int32 `json:"leader_epochs,omitempty"`
 }
 
 // Span is the offsets from the first up to, and not including, the second.
@@ -77,13 +80,48 @@ func NewEntry(topicID [16]byte, settlement Settlement) *Entry {
 
 // Add adds a dead letter. The offsets from emptyFrom up to it hold no record, and may be covered too.
 func (e *Entry) Add(partition int32, emptyFrom, offset int64) {
-	e.Records++
+	e.AddSpan(partition, Span{emptyFrom, offset + 1}, 1)
+}
+
+// AddSpan adds offsets that hold so many dead letters.
+func (e *Entry) AddSpan(partition int32, span Span, records int) {
+	e.Records += records
 	spans := e.Offsets[partition]
-	if n := len(spans); n > 0 && spans[n-1][1] == emptyFrom {
-		spans[n-1][1] = offset + 1
+	if n := len(spans); n > 0 && spans[n-1][1] == span[0] {
+		spans[n-1][1] = span[1]
 		return
 	}
-	e.Offsets[partition] = append(spans, Span{emptyFrom, offset + 1})
+	e.Offsets[partition] = append(spans, span)
+}
+
+// NoteEpoch records that a partition had reached a leader epoch. A negative one is unknown.
+func (e *Entry) NoteEpoch(partition, epoch int32) {
+	if epoch < 0 {
+		return
+	}
+	if e.LeaderEpochs == nil {
+		e.LeaderEpochs = map[int32]int32{}
+	}
+	e.LeaderEpochs[partition] = max(e.LeaderEpochs[partition], epoch)
+}
+
+// End returns the offset after the last that it covers in a partition.
+func (e *Entry) End(partition int32) (end int64) {
+	for _, span := range e.Offsets[partition] {
+		end = max(end, span[1])
+	}
+	return end
+}
+
+// Clip takes out a partition's offsets from one on.
+func (e *Entry) Clip(partition int32, end int64) {
+	var kept []Span
+	for _, span := range e.Offsets[partition] {
+		if span[0] < end {
+			kept = append(kept, Span{span[0], min(span[1], end)})
+		}
+	}
+	e.Offsets[partition] = kept
 }
 
 // Encode returns the entry's record. Compaction keeps it for as long as no other has the same id.

@@ -24,9 +24,12 @@ func New(topicID [16]byte) *Ledger {
 	return &Ledger{topicID: hex.EncodeToString(topicID[:]), partitions: map[int32][]stretch{}}
 }
 
+// Concerns reports whether an entry is of this ledger's topic, and not nil.
+func (l *Ledger) Concerns(e *Entry) bool { return e != nil && e.TopicID == l.topicID }
+
 // Apply adds an entry, unless it is nil or of another topic. A replay outranks a discard; otherwise the first entry stands.
 func (l *Ledger) Apply(e *Entry) {
-	if e == nil || e.TopicID != l.topicID {
+	if !l.Concerns(e) {
 		return
 	}
 	settlement := new(e.Settlement) // a copy, so that the entry's spans can be freed
@@ -105,6 +108,27 @@ func (l *Ledger) At(partition int32, offset int64) *Settlement {
 // Outstanding yields the parts of a span that no entry covers.
 func (l *Ledger) Outstanding(partition int32, from, to int64) iter.Seq[Span] {
 	return gaps(l.partitions[partition], from, to)
+}
+
+// Statuses cuts a span into parts that have one status each, and yields them in order.
+func (l *Ledger) Statuses(partition int32, from, to int64) iter.Seq2[Span, Status] {
+	return func(yield func(Span, Status) bool) {
+		all := l.partitions[partition]
+		for next := from; next < to; {
+			end := to
+			status := Outstanding
+			if i := endingAfter(all, next); i < len(all) && all[i].from <= next {
+				end = min(to, all[i].to)
+				status = all[i].Status
+			} else if i < len(all) {
+				end = min(to, all[i].from)
+			}
+			if !yield(Span{next, end}, status) {
+				return
+			}
+			next = end
+		}
+	}
 }
 
 // NextOutstanding returns the first offset of a span that no entry covers, or else its end.

@@ -111,3 +111,23 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestEntryWithLeaderEpochsIsClippedAtATruncation(t *testing.T) {
+	line, err := os.ReadFile("testdata/entries-v1-epochs.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	entry, err := ledger.Decode([]byte("keepup/1"), line)
+	if err != nil || entry.LeaderEpochs[0] != 4 || entry.End(0) != 10 {
+		t.Fatalf("got %+v: %v", entry, err)
+	}
+	if _, value, _ := entry.Encode("1"); string(value) != strings.TrimSpace(string(line)) {
+		t.Errorf("encodes as %s", value)
+	}
+	entry.Clip(0, 7)
+	l := ledger.New(topicID)
+	l.Apply(entry)
+	if got := fmt.Sprint(slices.Collect(l.Outstanding(0, 0, 12))); got != "[[3 5] [7 12]]" {
+		t.Errorf("outstanding: %s", got)
+	}
+}

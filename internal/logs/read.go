@@ -6,18 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/keepup-kafka/keepup/internal/records"
 )
 
 const (
 	fetchBytes = 1 << 20
-	// inflatedBytes is what a fetch is decoded to. Its last batch may exceed that.
-	inflatedBytes = 4 << 20
 	// A partition gets this many time-outs to find a leader, which covers the death of a broker.
 	patienceInTimeouts = 4
 	retryPause         = 100 * time.Millisecond
@@ -37,21 +36,32 @@ type Reader struct {
 	topic     *Topic
 	partition int32
 	leader    int32
+	scanner   *records.Scanner
 }
 
 // Reader returns a reader of committed records.
 func (c Cluster) Reader(topic *Topic, partition int32) *Reader {
-	return &Reader{Cluster: c, topic: topic, partition: partition, leader: topic.Partitions[partition].Leader}
+	r := &Reader{Cluster: c, scanner: records.NewScanner(c.Client.OptValue(kgo.WithDecompressor).(kgo.Decompressor))}
+	r.MoveTo(topic, partition)
+	return r
 }
 
-// Each visits the records of a span, in order. They share memory with the others of their fetch.
+// MoveTo makes it a reader of another partition. That is cheaper than a new one, as it keeps its decoders.
+func (r *Reader) MoveTo(topic *Topic, partition int32) {
+	r.topic = topic
+	r.partition = partition
+	r.leader = topic.Partitions[partition].Leader
+}
+
+// Each visits the records of a span, in order. It stops at an unreadable batch, with an error that wraps *records.Unreadable.
 func (r *Reader) Each(ctx context.Context, from, to int64, visit func(*kgo.Record) error) error {
 	for from < to {
-		records, next, err := r.Fetch(ctx, from, to)
-		for i := 0; i < len(records) && err == nil; i++ {
-			err = visit(records[i])
-		}
-		if err != nil {
+		var visitErr error
+		next, err := r.Fetch(ctx, from, to, func(record *kgo.Record) bool {
+			visitErr = visit(record)
+			return visitErr == nil
+		})
+		if err := cmp.Or(visitErr, err); err != nil {
 			return err
 		}
 		from = next
@@ -59,25 +69,55 @@ func (r *Reader) Each(ctx context.Context, from, to int64, visit func(*kgo.Recor
 	return nil
 }
 
-// Fetch returns the first records of a span that is not empty, and a later offset to go on from.
-// It passes over what retention has removed.
-func (r *Reader) Fetch(ctx context.Context, from, to int64) (records []*kgo.Record, next int64, err error) {
-	for deadline := time.Now().Add(patienceInTimeouts * r.Timeout); ; {
-		if records, next, err = r.fetchOnce(ctx, from); err == nil {
-			kept, _ := slices.BinarySearchFunc(records, to, func(record *kgo.Record, to int64) int { return cmp.Compare(record.Offset, to) })
-			return records[:kept], min(next, to), nil
+// Fetch visits the first records of a span that is not empty, until visit returns false, and returns a later offset
+// to go on from. It passes over what retention has removed. With an error that wraps *records.Unreadable, the offset is past that batch.
+func (r *Reader) Fetch(ctx context.Context, from, to int64, visit func(*kgo.Record) (more bool)) (next int64, err error) {
+	return r.fetch(ctx, from, to, func(answer *kmsg.FetchResponseTopicPartition) (int64, error) {
+		return r.scanner.Records(answer, from, to, func(record *kgo.Record) bool {
+			record.Topic = r.topic.Name
+			return visit(record)
+		})
+	})
+}
+
+// FetchEnvelopes is Fetch for parts of each record. It also tells visit how many bytes the broker sent.
+func (r *Reader) FetchEnvelopes(ctx context.Context, from, to int64, parts records.Parts,
+	visit func(record records.Envelope, sentBytes int) (more bool),
+) (next int64, err error) {
+	return r.fetch(ctx, from, to, func(answer *kmsg.FetchResponseTopicPartition) (int64, error) {
+		return r.scanner.Envelopes(answer, from, to, parts, func(record records.Envelope) bool {
+			return visit(record, len(answer.RecordBatches))
+		})
+	})
+}
+
+// fetch asks until decode gets past from, or its patience ends.
+func (r *Reader) fetch(ctx context.Context, from, to int64, decode func(*kmsg.FetchResponseTopicPartition) (next int64, err error)) (int64, error) {
+	deadline := time.Now().Add(patienceInTimeouts * r.Timeout)
+	for {
+		answer, err := r.fetchOnce(ctx, from)
+		if err == nil {
+			next, unreadable := decode(answer)
+			if unreadable != nil {
+				return next, fmt.Errorf("%s/%d: %w", r.topic.Name, r.partition, unreadable)
+			}
+			if next > from {
+				return next, nil
+			}
+			err = errNothingYet
 		}
 		if errors.Is(err, kerr.TopicAuthorizationFailed) {
-			return nil, from, &DeniedError{"Read", r.topic.Name}
+			return from, &DeniedError{"Read", r.topic.Name}
 		}
-		var start int64
-		if _, hopeless := errors.AsType[undecodable](err); !hopeless && time.Now().Before(deadline) {
-			if start, err = r.relocate(ctx, errors.Is(err, kerr.OffsetOutOfRange)); start > from {
-				return nil, min(start, to), nil
+		if time.Now().Before(deadline) {
+			var start int64
+			start, err = r.relocate(ctx, errors.Is(err, kerr.OffsetOutOfRange))
+			if start > from {
+				return min(start, to), nil
 			}
 		}
 		if err != nil {
-			return nil, from, cmp.Or(ctx.Err(), fmt.Errorf("cannot read %s/%d at offset %d: %w", r.topic.Name, r.partition, from, err))
+			return from, cmp.Or(ctx.Err(), fmt.Errorf("cannot read %s/%d at offset %d: %w", r.topic.Name, r.partition, from, err))
 		}
 	}
 }
@@ -102,27 +142,9 @@ func (r *Reader) relocate(ctx context.Context, wantStart bool) (start int64, err
 	return start, nil
 }
 
-type undecodable struct{ error }
-
-// rationedInflater leaves the rest of a fetch for the next. Stack traces compress a hundredfold, so its size bounds nothing.
-type rationedInflater struct {
-	kgo.Decompressor
-	inflated int
-	refused  bool
-}
-
-func (r *rationedInflater) Decompress(compressed []byte, codec kgo.CompressionCodecType) ([]byte, error) {
-	if r.refused = r.inflated >= inflatedBytes; r.refused {
-		return nil, errors.New("the fetch inflates to too much")
-	}
-	data, err := r.Decompressor.Decompress(compressed, codec)
-	r.inflated += len(data)
-	return data, err
-}
-
-func (r *Reader) fetchOnce(ctx context.Context, from int64) (records []*kgo.Record, next int64, err error) {
+func (r *Reader) fetchOnce(ctx context.Context, from int64) (*kmsg.FetchResponseTopicPartition, error) {
 	if r.leader < 0 {
-		return nil, 0, errNoLeader
+		return nil, errNoLeader
 	}
 	wanted := kmsg.NewFetchRequestTopicPartition()
 	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = r.partition, from, cmp.Or(r.MaxBytes, fetchBytes)
@@ -131,9 +153,8 @@ func (r *Reader) fetchOnce(ctx context.Context, from int64) (records []*kgo.Reco
 	// MinBytes stays zero, so a local read is answered at once.
 	fetch.MaxWaitMillis = int32(min(r.Timeout.Milliseconds(), math.MaxInt32))
 	fetch.Topics = []kmsg.FetchRequestTopic{{Topic: r.topic.Name, TopicID: r.topic.ID, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
-	options := kgo.ProcessFetchPartitionOpts{Offset: from, Topic: r.topic.Name, Partition: r.partition}
 	if !r.Uncommitted {
-		fetch.IsolationLevel, options.IsolationLevel = 1, kgo.ReadCommitted()
+		fetch.IsolationLevel = 1
 	}
 	var request kmsg.Request = fetch
 	if r.topic.ID == [16]byte{} {
@@ -143,30 +164,20 @@ func (r *Reader) fetchOnce(ctx context.Context, from int64) (records []*kgo.Reco
 	defer cancel()
 	answer, err := r.Client.Broker(int(r.leader)).Request(ctx, request)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	response := answer.(*kmsg.FetchResponse)
 	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
-		return nil, 0, cmp.Or(kerr.ErrorForCode(response.ErrorCode), errNothingYet)
+		return nil, cmp.Or(kerr.ErrorForCode(response.ErrorCode), errNothingYet)
 	}
 	partition := &response.Topics[0].Partitions[0]
-	if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
-		return nil, 0, err
+	if r.Uncommitted {
+		partition.AbortedTransactions = nil
 	}
-	inflater := &rationedInflater{Decompressor: r.Client.OptValue(kgo.WithDecompressor).(kgo.Decompressor)}
-	decoded, next := kgo.ProcessFetchPartition(options, partition, inflater, nil)
-	switch {
-	case inflater.refused && next > from:
-		return decoded.Records, next, nil
-	case decoded.Err != nil && len(decoded.Records) > 0: // the next fetch meets it again
-		return decoded.Records, decoded.Records[len(decoded.Records)-1].Offset + 1, nil
-	case decoded.Err != nil:
-		return nil, 0, undecodable{decoded.Err}
-	case next > from:
-		return decoded.Records, next, nil
-	default:
-		return nil, 0, errNothingYet
+	if partition.ErrorCode == kerr.CorruptMessage.Code { // the scanner calls that offset unreadable
+		return partition, nil
 	}
+	return partition, kerr.ErrorForCode(partition.ErrorCode)
 }
 
 // FetchByName stops short of version 13, which needs topic ids.

@@ -15,7 +15,7 @@ import (
 func TestMain(m *testing.M) { testbed.Main(m) }
 
 func TestFetchOfWellCompressedRecordsIsBounded(t *testing.T) {
-	const records, recordBytes = 24, 512 << 10
+	const records, recordBytes = 48, 512 << 10
 	kafka := testbed.Fake(t)
 	topic := kafka.Topic(1)
 	producer := kafka.Producer(kgo.ProducerBatchCompression(kgo.ZstdCompression()))
@@ -30,8 +30,12 @@ func TestFetchOfWellCompressedRecordsIsBounded(t *testing.T) {
 		t.Fatal(err)
 	}
 	for from := int64(0); from < records; {
-		got, next, err := cluster.Reader(log, 0).Fetch(t.Context(), from, records)
-		if err != nil || len(got) == 0 || got[0].Offset != from || next != from+int64(len(got)) || len(got)*recordBytes > 5<<20 {
+		var got []*kgo.Record
+		next, err := cluster.Reader(log, 0).Fetch(t.Context(), from, records, func(record *kgo.Record) bool {
+			got = append(got, record)
+			return true
+		})
+		if err != nil || len(got) == 0 || got[0].Offset != from || next != from+int64(len(got)) || len(got)*recordBytes > 17<<20 {
 			t.Fatalf("from %d: %d records, next %d, %v", from, len(got), next, err)
 		}
 		from = next

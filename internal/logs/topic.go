@@ -42,7 +42,9 @@ type Topic struct {
 // Partition has bounds of zero until Measure sets them.
 type Partition struct {
 	Leader int32
-	Start  int64
+	// Epoch goes up with each change of leader. It is negative before Kafka 2.1.
+	Epoch int32
+	Start int64
 	// Stable is the end for a read-committed consumer.
 	Stable int64
 }
@@ -94,6 +96,7 @@ func newTopic(answer kmsg.MetadataResponseTopic) *Topic {
 	slices.SortFunc(answer.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
 	for i, p := range answer.Partitions {
 		t.Partitions[i].Leader, t.Replicas = p.Leader, max(t.Replicas, len(p.Replicas))
+		t.Partitions[i].Epoch = p.LeaderEpoch
 	}
 	return t
 }

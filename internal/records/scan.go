@@ -1,8 +1,8 @@
-// Package records finds offsets and timestamps in a raw fetch response.
+// Package records reads offsets, timestamps and records from a raw fetch response.
 //
 // franz-go's decoder inflates a whole batch and allocates every record in it.
-// Lag needs a few bytes of one record, so this package streams instead: its
-// memory does not depend on how many records a batch holds.
+// This package streams instead: its memory does not depend on how far a batch
+// inflates, or on how many records it holds.
 package records
 
 import (
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"math"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -23,12 +24,17 @@ const (
 	prefixSize = 12 // base offset and length
 	magicAt    = 16
 	crcFrom    = 21
+	// oldFormatFraming is the least that a record takes in the formats from before Kafka 0.11.
+	oldFormatFraming = 26
 
 	codecMask     = 0b111
 	logAppendTime = 1 << 3
 	transactional = 1 << 4
 	control       = 1 << 5
 )
+
+// maxScannedBytes bounds the time that Scan spends inflating one batch.
+const maxScannedBytes = 1 << 30
 
 // Stop is what a Visit returns to end the scan.
 const Stop = math.MaxInt64
@@ -39,20 +45,23 @@ type Visit func(offset, timestampMillis int64) (next int64)
 
 var (
 	castagnoli   = crc32.MakeTable(crc32.Castagnoli)
-	errMalformed = errors.New("malformed record")
+	errMalformed = errors.New("a record is malformed")
 )
 
 // Scanner holds decoders for reuse. One goroutine may use it at a time.
 type Scanner struct {
 	inflater
 	buffered bufio.Reader
-	left     int         // unread bytes of the record being visited
-	decoded  *kgo.Record // the record being visited, in the old formats
+	batch    *kmsg.RecordBatch // being read
+	limit    int               // its inflated size, where that was measured
+	left     int               // unread bytes of the record being visited
+	decoded  *kgo.Record       // the record being visited, in the old formats
+	refused  map[batchIdentity]error
 }
 
 // NewScanner returns a scanner that leaves the formats which cannot be streamed to whole.
 func NewScanner(whole kgo.Decompressor) *Scanner {
-	return &Scanner{inflater: inflater{whole: whole}}
+	return &Scanner{inflater: inflater{whole: whole}, refused: map[batchIdentity]error{}}
 }
 
 // FirstBatchSize returns the size of the response's first batch, or 0 without one.
@@ -85,24 +94,67 @@ func (s *Scanner) Scan(partition *kmsg.FetchResponseTopicPartition, want int64, 
 	return want, nil
 }
 
-func (s *Scanner) scanBatch(raw []byte, aborts *aborts, want int64, visit Visit) (int64, error) {
+// parseBatch returns what it could read of the batch's header, even with an error.
+func parseBatch(raw []byte) (kmsg.RecordBatch, error) {
 	var batch kmsg.RecordBatch
 	if err := batch.ReadFrom(raw); err != nil || batch.Magic != 2 {
-		return want, errors.New("malformed batch")
+		return batch, errors.New("it is corrupt: its header is malformed")
 	}
 	if uint32(batch.CRC) != crc32.Checksum(raw[crcFrom:], castagnoli) {
-		return want, errors.New("corrupt batch: its checksum is wrong")
+		return batch, errors.New("it is corrupt: its checksum is wrong")
+	}
+	return batch, nil
+}
+
+func (s *Scanner) scanBatch(raw []byte, aborts *aborts, want int64, visit Visit) (int64, error) {
+	batch, err := parseBatch(raw)
+	if err != nil {
+		return want, fmt.Errorf("its batch is unreadable: %w", err)
 	}
 	last := batch.FirstOffset + int64(batch.LastOffsetDelta)
 	if aborts.hide(&batch, last) || last < want || batch.NumRecords == 0 {
 		return max(want, last+1), nil
 	}
-	stream, err := s.open(batch.Records, kgo.CompressionCodecType(batch.Attributes&codecMask))
+	defer s.begin(&batch, true)()
+	stream, err := s.open(batch.Records, codecOf(&batch))
 	if err != nil {
-		return want, fmt.Errorf("decompress: %w", err)
+		return want, fmt.Errorf("its batch is unreadable: %w", explainInflation(err))
 	}
+	limited := &io.LimitedReader{R: stream, N: maxScannedBytes}
+	want, err = s.visitRecords(limited, want, visit)
+	if err != nil && limited.N == 0 {
+		return want, fmt.Errorf("its batch is unreadable: it inflates to more than %d MiB", maxScannedBytes>>20)
+	}
+	if err != nil {
+		return want, err
+	}
+	// Compaction keeps a batch's last offset after removing that record.
+	return max(want, last+1), nil
+}
+
+// begin makes a batch the one being read, until end is called. With inTurn, a large decoder waits for any other to end.
+func (s *Scanner) begin(batch *kmsg.RecordBatch, inTurn bool) (end func()) {
+	s.batch = batch
+	large := needsLargeDecoder(batch.Records, codecOf(batch))
+	if large && inTurn {
+		largeDecoder.Lock()
+	}
+	return func() {
+		s.release()
+		if large {
+			s.zstd = nil
+		}
+		if large && inTurn {
+			largeDecoder.Unlock()
+		}
+	}
+}
+
+// visitRecords goes through the inflated records of the batch being read, and returns the offset wanted next.
+func (s *Scanner) visitRecords(stream io.Reader, want int64, visit Visit) (int64, error) {
+	batch := s.batch
+	last := batch.FirstOffset + int64(batch.LastOffsetDelta)
 	s.buffered.Reset(stream)
-	defer s.release()
 	for range batch.NumRecords {
 		size, offsetDelta, timeDelta, err := peekRecord(&s.buffered)
 		if err != nil {
@@ -122,8 +174,7 @@ func (s *Scanner) scanBatch(raw []byte, aborts *aborts, want int64, visit Visit)
 			return want, fmt.Errorf("%w: %w", errMalformed, err)
 		}
 	}
-	// Compaction keeps a batch's last offset after removing that record.
-	return max(want, last+1), nil
+	return want, nil
 }
 
 // peekRecord consumes a record's length and looks at the fields that follow it.
@@ -152,8 +203,7 @@ func peekRecord(r *bufio.Reader) (size int, offsetDelta, timeDelta int64, err er
 
 // scanMessageSet reads the formats from before Kafka 0.11, which 2.x and 3.x brokers may still hold.
 func (s *Scanner) scanMessageSet(raw []byte, want int64, visit Visit) (int64, error) {
-	decoded, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: want},
-		&kmsg.FetchResponseTopicPartition{RecordBatches: raw}, s.whole, nil)
+	decoded, next := s.decodeMessageSet(raw, want)
 	for _, record := range decoded.Records {
 		if record.Offset >= want {
 			s.decoded = record
@@ -164,8 +214,20 @@ func (s *Scanner) scanMessageSet(raw []byte, want int64, visit Visit) (int64, er
 	return max(want, next), decoded.Err
 }
 
+func (s *Scanner) decodeMessageSet(raw []byte, from int64) (decoded kgo.FetchPartition, next int64) {
+	const smallest = magicAt + 2 // franz-go passes over anything shorter without a word
+	if len(raw) < smallest {
+		return kgo.FetchPartition{Err: errors.New("it is corrupt: its header is malformed")}, from
+	}
+	defer s.release()
+	return kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: from},
+		&kmsg.FetchResponseTopicPartition{RecordBatches: raw}, messageSetInflater{&s.inflater}, nil)
+}
+
 // release lets go of the response, which may be large.
 func (s *Scanner) release() {
+	s.batch = nil
+	s.decoded = nil
 	s.buffered.Reset(nil)
 	s.source.Reset(nil)
 }

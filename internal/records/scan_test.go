@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/klauspost/compress/snappy/xerial"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -133,12 +134,16 @@ func TestEnvelopesAgreeWithTheFullDecoder(t *testing.T) {
 			if r.Offset >= from && r.Offset < to {
 				want = append(want, records.Envelope{
 					Offset: r.Offset, TimestampMillis: r.Timestamp.UnixMilli(),
-					Key: r.Key[:min(len(r.Key), 4096)], Headers: append([]kgo.RecordHeader(nil), r.Headers...),
+					Key: r.Key[:min(len(r.Key), 4096)], Value: r.Value[:min(len(r.Value), 100)], Headers: append([]kgo.RecordHeader(nil), r.Headers...),
 				})
 			}
 		}
-		next, err := scanner.Envelopes(&response, from, to, func(e records.Envelope) { got = append(got, e) })
-		if diff := cmp.Diff(want, got); diff != "" || err != nil || next != to {
+		parts := records.Parts{KeyBytes: 4096, ValueBytes: 100, Header: func(string) bool { return true }}
+		next, err := scanner.Envelopes(&response, from, to, parts, func(e records.Envelope) bool {
+			got = append(got, e)
+			return true
+		})
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(records.Envelope{}, "PayloadBytes", "EncodedBytes")); diff != "" || err != nil || next != to {
 			t.Fatalf("next %d, want %d; error %v\n%s", next, to, err, diff)
 		}
 	})
@@ -205,8 +210,11 @@ func FuzzScan(f *testing.F) {
 		}
 		got, next, _ := scanAll(scanner, &kmsg.FetchResponseTopicPartition{RecordBatches: raw}, from)
 		response := &kmsg.FetchResponseTopicPartition{RecordBatches: raw}
-		if past, _ := scanner.Envelopes(response, 0, 100, func(records.Envelope) {}); past > 100 {
+		if past, _ := scanner.Envelopes(response, 0, 100, records.Parts{}, func(records.Envelope) bool { return true }); past > 100 {
 			t.Errorf("went on to %d", past)
+		}
+		if past, err := scanner.Records(response, 0, 100, func(*kgo.Record) bool { return true }); past > 100 || err != nil && past <= 0 {
+			t.Errorf("went on to %d with %v", past, err)
 		}
 		if next < from || len(got) > 0 && got[0].Offset < from {
 			t.Errorf("went back from %d: %v, next %d", from, got, next)

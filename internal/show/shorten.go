@@ -34,6 +34,9 @@ func Shorten(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// ShortName cuts the middle out of an endless name, whatever spaces and lines it holds. It copies only what it keeps.
+func ShortName(name string) string { return cutMiddle(name, longestWord) }
+
 // cutMiddle leaves a quarter of the limit at each end of a text that is over it.
 func cutMiddle(text string, limit int) string {
 	if len(text) <= limit {

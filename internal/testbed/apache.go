@@ -96,6 +96,9 @@ func (a *Apache) Brokers(listener Listener) []string {
 // Node returns the process of the node with this broker id, to kill or to stall.
 func (a *Apache) Node(id int32) *Process { return a.nodes[id-1].process }
 
+// LogDir returns the directory that holds the partitions of the node with this broker id.
+func (a *Apache) LogDir(id int32) string { return filepath.Join(a.nodes[id-1].dir, "data") }
+
 // Restart brings back a node that was killed.
 func (a *Apache) Restart(ctx context.Context, id int32) error {
 	n := a.nodes[id-1]

@@ -57,6 +57,31 @@ func (c *Cluster) Produce(records ...*kgo.Record) {
 	c.check(producer.ProduceSync(c.t.Context(), records...).FirstErr())
 }
 
+// ProduceBatch writes one partition's records as a single compressed batch, which may inflate far past a topic's limit.
+func (c *Cluster) ProduceBatch(codec kgo.CompressionCodec, records ...*kgo.Record) {
+	c.t.Helper()
+	const limit = 512 << 20
+	producer := c.Producer(kgo.ProducerBatchCompression(codec), kgo.ManualFlushing(), kgo.MaxBufferedRecords(len(records)),
+		kgo.ProducerBatchMaxBytes(limit), kgo.BrokerMaxWriteBytes(2*limit), kgo.BrokerMaxReadBytes(2*limit), kgo.ProduceRequestTimeout(Patience))
+	defer producer.Close()
+	var first kgo.FirstErrPromise
+	for _, record := range records {
+		producer.Produce(c.t.Context(), record, first.Promise())
+	}
+	c.check(producer.Flush(c.t.Context()))
+	c.check(first.Err())
+}
+
+// Inflating returns records for partition 0 that take so many megabytes, one each, and compress to next to nothing.
+func Inflating(topic string, megabytes int) []*kgo.Record {
+	zeros := make([]byte, 1e6)
+	records := make([]*kgo.Record, megabytes)
+	for i := range records {
+		records[i] = &kgo.Record{Topic: topic, Value: zeros}
+	}
+	return records
+}
+
 // Commit stores offsets for partitions 0, 1, 2 … of a topic, for a group with no members.
 func (c *Cluster) Commit(group, topic string, offsets ...int64) {
 	c.t.Helper()

@@ -15,6 +15,7 @@ const (
 	spring
 	connect
 	streams
+	shareGroup
 )
 
 // springRetryPrefix marks @RetryableTopic's count of attempts. A record that kept it would get no retries.
@@ -37,6 +38,9 @@ func deadLetterField(key string) (writer, string) {
 	if field, ok := strings.CutPrefix(key, "__streams.errors."); ok {
 		return streams, field
 	}
+	if field, ok := strings.CutPrefix(key, "__dlq.errors."); ok {
+		return shareGroup, field
+	}
 	return noWriter, ""
 }
 
@@ -46,7 +50,7 @@ func IsOwnHeader(key string) bool {
 	return by == noWriter && !IsReplayHeader(key) && !strings.HasPrefix(key, springRetryPrefix)
 }
 
-// ReadDeadLetter reads the headers of Spring Kafka, Kafka Connect, Kafka Streams and our library.
+// ReadDeadLetter reads the headers of Spring Kafka, Kafka Connect, Kafka Streams, share groups and our library.
 // Of several trips to a dead-letter topic the last counts. Text is clipped and valid; a partition,
 // offset or timestamp that is missing or malformed is -1.
 func ReadDeadLetter[H ~Header](headers []H) (d DeadLetter, found bool) {
@@ -59,7 +63,7 @@ func ReadDeadLetterAfter[H ~Header](before *DeadLetter, headers []H) (d DeadLett
 	for i := len(headers) - 1; i >= 0 && last == noWriter; i-- {
 		last, _ = deadLetterField(Header(headers[i]).Key)
 	}
-	d = DeadLetter{Partition: -1, Offset: -1, TimestampMillis: -1}
+	d = DeadLetter{Partition: -1, Offset: -1, TimestampMillis: -1, ShareGroup: last == shareGroup}
 	var cause string
 	for _, h := range headers {
 		by, field := deadLetterField(Header(h).Key)
@@ -83,7 +87,7 @@ func (d *DeadLetter) set(field string, value []byte, before *DeadLetter) {
 	switch field {
 	case "original-topic", "topic":
 		d.Topic = clipLike(before.Topic, value, maxName)
-	case "original-consumer-group":
+	case "original-consumer-group", "group":
 		d.Group = clipLike(before.Group, value, maxName)
 	case "connector.name":
 		d.Connector = clipLike(before.Connector, value, maxName)
@@ -105,7 +109,7 @@ func (d *DeadLetter) set(field string, value []byte, before *DeadLetter) {
 		d.Error = clipLike(before.Error, value, MaxErrorMessage)
 	case "exception-stacktrace", "exception.stacktrace", "stacktrace":
 		d.Stack = clipLike(before.Stack, value, MaxStackTrace)
-	case deadPrefix + "attempts":
+	case deadPrefix + "attempts", "delivery.count":
 		d.Attempts = int(max(0, decimal(value, 32)))
 	case deadPrefix + "partitions":
 		d.Partitions = int32(max(0, decimal(value, 32)))

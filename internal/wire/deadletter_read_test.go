@@ -33,6 +33,8 @@ var deadLetterCases = map[string]wire.DeadLetter{
 		Topic: "orders", Group: "retrier", Partition: 4, Offset: 256, ErrorType: "BadKey"},
 	"kafka_original-topic=orders|kafka_original-partition=4|kafka_dlt-original-consumer-group=shipping|kafka_exception-cause-fqcn=Cause|kafka_exception-fqcn=Wrapper": {
 		Topic: "orders", Group: "shipping", Partition: -1, Offset: -1, ErrorType: "Cause"},
+	"__dlq.errors.topic=orders|__dlq.errors.partition=4|__dlq.errors.offset=256|__dlq.errors.group=shipping|__dlq.errors.delivery.count=5|__dlq.errors.message=rejected": {
+		Topic: "orders", Group: "shipping", Partition: 4, Offset: 256, Attempts: 5, Error: "rejected", ShareGroup: true},
 	springTrip + "|" + connectTrip: {Topic: "orders", Connector: "s3", Partition: 4, Offset: 256, ErrorType: "DataException"},
 	"__streams.errors.topic=orders|__streams.errors.partition=4294967296|__streams.errors.offset=7|__streams.errors.exception=Bad|__streams.errors.message=a\xffb|message=own": {
 		Topic: "orders", Partition: -1, Offset: 7, ErrorType: "Bad", Error: "ab"},

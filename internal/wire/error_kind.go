@@ -2,6 +2,9 @@ package wire
 
 import "strings"
 
+// UnreadableKind stands for the error of a dead letter whose batch cannot be read.
+const UnreadableKind = "(in an unreadable batch)"
+
 // ErrorKind returns the error's type and first line, such that errors which differ only in ids or numbers are equal.
 func (d *DeadLetter) ErrorKind() string {
 	line, _, _ := strings.Cut(strings.TrimSpace(d.Error), "\n")

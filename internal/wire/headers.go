@@ -146,6 +146,9 @@ type DeadLetter struct {
 
 	Origin  Origin
 	Replays int
+
+	// ShareGroup says that a broker wrote it for a share group. It then points to its record, and may hold nothing of it.
+	ShareGroup bool
 }
 
 // LikelyGroup is the group that it failed in. A sink connector's is a guess, as the connector may override it.
