@@ -90,7 +90,7 @@ Exit codes: 0 fine; 1 the answer is bad news; 2 there is no answer, or only part
 
 	flags := root.PersistentFlags()
 	flags.StringArrayVarP(&a.connection.Brokers, "brokers", "b", nil, "`host:port` list, with commas (also --bootstrap-server, KEEPUP_BROKERS)")
-	flags.StringVarP(&a.connection.ConfigFile, "command-config", "F", "", "a Java or librdkafka client config `file`")
+	flags.StringVarP(&a.connection.ConfigFile, "command-config", "F", "", "a client config `file`, as for Java, librdkafka, Spring or Kafka Connect")
 	flags.StringArrayVarP(&a.connection.Properties, "property", "X", nil, "one client setting as `key=value`; overrides the file")
 	durationFlag(flags, &a.timeout, "timeout", collect.DefaultTimeout, "how long a broker has to answer each request")
 	flags.BoolVar(&a.json, "json", false, "print JSON")

@@ -29,7 +29,7 @@ func (a *app) watchGroup(ctx context.Context, w groupWatch) (*diagnose.Window, *
 	if err != nil {
 		return nil, nil, err
 	}
-	fmt.Fprintf(a.Stderr, "keepup: watching %s for %s\n", show.Line(w.group), show.Seconds(w.length.Seconds()))
+	fmt.Fprintf(a.Stderr, "keepup: watching %s for %s\n", show.Shorten(show.Line(w.group)), show.Seconds(w.length.Seconds()))
 
 	var window diagnose.Window
 	var last *lag.Group

@@ -16,7 +16,7 @@ import (
 // Flags is what the user gave.
 type Flags struct {
 	Brokers     []string // each may be a comma list and carry a SASL_SSL:// style prefix
-	ConfigFile  string   // a Java or librdkafka client config file
+	ConfigFile  string   // a client config file, for Java, librdkafka or a framework
 	Properties  []string // key=value, taken literally, overriding the file
 	EnvBrokers  string   // the value of KEEPUP_BROKERS, which yields to the command line but not to the file
 	JavaOptions string   // the value of KAFKA_OPTS, which may name a JAAS file

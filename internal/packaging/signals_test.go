@@ -65,3 +65,15 @@ func TestAnEndlessNameIsCutFromErrorsAndLogs(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEndlessNameIsCutFromAGroupsReports(t *testing.T) {
+	name := strings.Repeat("g", 30_000)
+	kafka := testbed.Fake(t)
+	kafka.Commit(name, kafka.Topic(1), 0)
+	for _, args := range [][]string{{"lag", name}, {"why", name, "--for=1ms"}, {"check", name}} {
+		output, _ := keepup(t, append(args, "-b", kafka.Brokers[0])...).CombinedOutput()
+		if text := string(output); !strings.Contains(text, "bytes cut") || strings.Contains(text, name[:1000]) {
+			t.Errorf("%s printed %.2000s", args[0], text)
+		}
+	}
+}
