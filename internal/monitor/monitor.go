@@ -119,7 +119,9 @@ func (m *Monitor) adopt(c *config.Config) error {
 	if err := m.dispatcher.Configure(c.Notify); err != nil {
 		return err
 	}
-	m.config, m.configError, m.checkedEntries = c, "", false
+	m.config = c
+	m.configError = ""
+	m.checkedEntries = false
 	for _, warning := range c.Warnings {
 		m.log.Warn(warning)
 	}

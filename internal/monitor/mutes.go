@@ -16,8 +16,10 @@ const maxMutes = 1000
 // It works on a failing disk too, which is when someone may need it; the mute is then saved later.
 func (m *Monitor) AddMute(ctx context.Context, mute alert.Mute) (alert.Mute, error) {
 	now := time.Now()
-	mute.ID, mute.FromConfig = strings.ToLower(rand.Text()[:12]), false
-	mute.Reason, mute.Until = strings.TrimSpace(mute.Reason), mute.Until.UTC()
+	mute.ID = strings.ToLower(rand.Text()[:12])
+	mute.FromConfig = false
+	mute.Reason = strings.TrimSpace(mute.Reason)
+	mute.Until = mute.Until.UTC()
 	if err := checkTexts("reason", mute.Reason, mute.Cluster, mute.Group); err != nil {
 		return alert.Mute{}, err
 	}

@@ -31,8 +31,9 @@ type alertmanagerState struct {
 	silenceError string
 	// silencesStale says that the last try at the silences may succeed if it is repeated, so every round repeats it.
 	silencesStale bool
-	// clusterAlerts has each cluster's own firing alert, even one that was muted from the start and never posted.
-	clusterAlerts map[string]*alert.Alert
+	// clusterAlerts has, by cluster, the firing alerts that have no group: the cluster's own, and its later faults.
+	// It has even those that were muted from the start and never posted.
+	clusterAlerts map[string][]*alert.Alert
 }
 
 // alertmanagerRound is one pass of bringing an Alertmanager up to date: it reads what is there, and posts what differs.

@@ -50,9 +50,13 @@ type listedAlert struct {
 type listing map[alert.Subject][]listedAlert
 
 func (l listing) of(subject alert.Subject) []listedAlert {
-	subject.Group = string([]rune(subject.Group)) // as JSON writes bytes that are not UTF-8
+	subject.Group = asInJSON(subject.Group)
+	subject.Fault = asInJSON(subject.Fault)
 	return l[subject]
 }
+
+// asInJSON replaces the bytes that are not UTF-8 as JSON does, which gives the text that Alertmanager has.
+func asInJSON(text string) string { return string([]rune(text)) }
 
 func (l listing) find(subject alert.Subject, severity diagnose.Severity) *listedAlert {
 	for _, a := range l.of(subject) {
@@ -125,7 +129,10 @@ func (api *alertmanagerAPI) list(ctx context.Context) (listing, *failure) {
 	}
 	firing := listing{}
 	for _, a := range alerts {
-		subject := alert.Subject{Cluster: a.Labels["cluster"], Group: a.Labels["group"], DeadLetters: a.Labels["alertname"] == lettersAlertName}
+		subject := alert.Subject{
+			Cluster: a.Labels["cluster"], Group: a.Labels["group"], Fault: a.Labels["fault"],
+			DeadLetters: a.Labels["alertname"] == lettersAlertName,
+		}
 		isOurs := maps.Equal(a.Labels, labelsOf(subject, diagnose.Severity(a.Labels["severity"]), a.Labels["reminder"]))
 		if isOurs {
 			firing[subject] = append(firing[subject], a)
@@ -153,6 +160,9 @@ func labelsOf(subject alert.Subject, severity diagnose.Severity, reminder string
 	set := labels{"alertname": alertName(subject), "cluster": subject.Cluster, "severity": string(severity)}
 	if subject.Group != "" {
 		set["group"] = subject.Group
+	}
+	if subject.Fault != "" {
+		set["fault"] = subject.Fault
 	}
 	if reminder != "" {
 		set["reminder"] = reminder

@@ -22,7 +22,7 @@ import (
 )
 
 const alertmanagerConfig = `
-route: {receiver: hook, group_by: [alertname, cluster, group], group_wait: 0s, group_interval: 200ms, repeat_interval: 4h}
+route: {receiver: hook, group_by: [alertname, cluster, group, fault], group_wait: 0s, group_interval: 200ms, repeat_interval: 4h}
 receivers: [{name: hook, webhook_configs: [{url: %q, send_resolved: true}]}]
 `
 
@@ -69,7 +69,7 @@ func startPager(t *testing.T) *pager {
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.heard = append(p.heard, fmt.Sprint(message.Status, " ", len(message.Alerts), " ", message.CommonLabels["group"], " ", message.CommonAnnotations["cause"]))
+		p.heard = append(p.heard, fmt.Sprint(message.Status, " ", len(message.Alerts), " ", message.CommonLabels["group"], message.CommonLabels["fault"], " ", message.CommonAnnotations["cause"]))
 	}))
 	t.Cleanup(hook.Close)
 	p.alertmanager = startAlertmanager(t, hook.URL)

@@ -74,7 +74,8 @@ func (d *Dispatcher) Configure(config Config) error {
 			signal(d.changed)
 		}
 	}
-	d.config, d.mailboxes = config, mailboxes
+	d.config = config
+	d.mailboxes = mailboxes
 	signal(d.added)
 	return nil
 }

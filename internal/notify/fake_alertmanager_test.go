@@ -123,7 +123,7 @@ func (f *fakeAlertmanager) postAlerts(r *http.Request, body []byte) (effects []s
 }
 
 func describeLabels(set labels, state string) string {
-	text := set["group"] + " " + state + " " + set["severity"]
+	text := set["group"] + set["fault"] + " " + state + " " + set["severity"]
 	if set["reminder"] != "" {
 		text += " reminder " + set["reminder"]
 	}

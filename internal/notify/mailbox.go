@@ -31,7 +31,7 @@ type mailbox struct {
 func newMailbox() *mailbox {
 	return &mailbox{
 		open: map[alert.Subject]*delivery{}, wake: make(chan struct{}, 1), reconfigured: make(chan struct{}, 1), removed: make(chan struct{}),
-		alertmanager: alertmanagerState{clusterAlerts: map[string]*alert.Alert{}},
+		alertmanager: alertmanagerState{clusterAlerts: map[string][]*alert.Alert{}},
 	}
 }
 
@@ -39,8 +39,10 @@ func (m *mailbox) configure(r Receiver) {
 	if r.URL != m.receiver.URL && m.served {
 		signal(m.reconfigured)
 	}
-	m.receiver, m.status.Name = r, r.Name
-	m.clusters, m.groups = lag.Select(r.Clusters...), lag.Select(r.Groups...)
+	m.receiver = r
+	m.status.Name = r.Name
+	m.clusters = lag.Select(r.Clusters...)
+	m.groups = lag.Select(r.Groups...)
 	for _, v := range m.queue {
 		v.rest = 0
 	}
@@ -49,7 +51,9 @@ func (m *mailbox) configure(r Receiver) {
 }
 
 func (m *mailbox) restore(deliveries []delivery) {
-	m.queue, m.open = nil, map[alert.Subject]*delivery{}
+	m.queue = nil
+	m.open = map[alert.Subject]*delivery{}
+	ofClusters := map[string][]*alert.Alert{}
 	for _, v := range deliveries {
 		v.standing = alert.Subsided
 		v.sentAt = time.Now()
@@ -58,9 +62,12 @@ func (m *mailbox) restore(deliveries []delivery) {
 		if v.End == nil && !v.IsSummary {
 			m.open[v.Firing.Subject()] = &v
 			if v.Firing.Group == "" {
-				m.alertmanager.noteClusterAlert(v.Firing.Cluster, v.Firing)
+				ofClusters[v.Firing.Cluster] = append(ofClusters[v.Firing.Cluster], v.Firing)
 			}
 		}
+	}
+	for cluster, alerts := range ofClusters {
+		m.alertmanager.noteClusterAlerts(cluster, alerts)
 	}
 	signal(m.wake)
 }
@@ -81,7 +88,7 @@ func (m *mailbox) take(result alert.Result, mutes alert.MuteSet, now time.Time) 
 			changed = m.end(a) || changed
 		}
 	}
-	var ofCluster *alert.Alert
+	var ofCluster []*alert.Alert
 	for i := range result.Alerts {
 		a := &result.Alerts[i]
 		if a.State != alert.Firing {
@@ -89,10 +96,10 @@ func (m *mailbox) take(result alert.Result, mutes alert.MuteSet, now time.Time) 
 		}
 		changed = m.fire(a, result.Standings[a.Subject()], now) || changed
 		if a.Group == "" {
-			ofCluster = new(*a)
+			ofCluster = append(ofCluster, new(*a))
 		}
 	}
-	changed = m.alertmanager.noteClusterAlert(result.Cluster, ofCluster) || changed
+	changed = m.alertmanager.noteClusterAlerts(result.Cluster, ofCluster) || changed
 	changed = m.endOrphans(result) || changed
 	return m.reviewSilencedEnds(result.Cluster, mutes, now) || changed
 }
@@ -166,19 +173,28 @@ func (m *mailbox) end(a alert.Alert) bool {
 }
 
 // endOrphans ends what the engine no longer knows of, as after the loss of its state, or it would fire for ever.
-// It waits while the cluster has an alert of its own, since the engine may then be blind.
+// A group's incident waits while the cluster has an alert of its own, since the engine may then be blind.
+// A later fault waits only until that alert fires, since it then tells of all that is wrong with the cluster.
 func (m *mailbox) endOrphans(result alert.Result) (ended bool) {
 	if len(m.open) == 0 {
 		return false
 	}
-	known := make(map[alert.Subject]bool, len(result.Alerts))
+	states := make(map[alert.Subject]alert.State, len(result.Alerts))
 	for i := range result.Alerts {
-		known[result.Alerts[i].Subject()] = true
+		states[result.Alerts[i].Subject()] = result.Alerts[i].State
 	}
+	own := states[alert.Subject{Cluster: result.Cluster}]
 	for s, v := range m.open {
-		if s.Cluster == result.Cluster && !known[s] && !known[alert.Subject{Cluster: s.Cluster}] {
+		if s.Cluster != result.Cluster || states[s] != "" {
+			continue
+		}
+		switch {
+		case own == "":
 			ended = m.end(v.Firing.End(time.Now(), alert.Unwatched,
 				"Keepup lost track of this incident in a restart, and no longer finds it: "+v.Firing.Summary))
+		case own == alert.Firing && s.Fault != "":
+			ended = m.end(v.Firing.End(time.Now(), alert.HandedOver,
+				"Keepup lost track of this incident in a restart, and the cluster's own alert now stands for it: "+v.Firing.Summary))
 		}
 	}
 	return ended

@@ -38,7 +38,11 @@ func pagerDutyKey(n *notice) string {
 	if n.isSummary {
 		return "keepup-missed-" + n.ID
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", n.Cluster, n.Group, alertName(n.Subject())))
+	subject := fmt.Appendf(nil, "%q %q %s", n.Cluster, n.Group, alertName(n.Subject()))
+	if n.Fault != "" {
+		subject = fmt.Appendf(subject, " %q", n.Fault)
+	}
+	key := sha256.Sum256(subject)
 	return fmt.Sprintf("keepup-%x", key[:16])
 }
 
@@ -70,7 +74,9 @@ func pagerDutyBody(to Receiver, msg *message) any {
 	if cause := facts["cause"]; cause != "" {
 		payload["class"] = cause
 	}
-	event["event_action"], event["payload"], event["client"] = "trigger", payload, "Keepup"
+	event["event_action"] = "trigger"
+	event["payload"] = payload
+	event["client"] = "Keepup"
 	if n.links.dashboard != "" {
 		event["links"] = []map[string]string{{"href": n.links.dashboard, "text": "Open in Keepup"}, {"href": n.links.runbook, "text": "Runbook"}}
 	}

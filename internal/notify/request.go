@@ -141,9 +141,11 @@ func refusal(response *http.Response, answer string) *failure {
 	case code >= 500 || code == http.StatusRequestTimeout || code == http.StatusTooEarly || code == http.StatusTooManyRequests:
 		f.retryAfter = retryAfter(response.Header.Get("Retry-After"))
 	case code < 400:
-		f.refused, f.reason = true, f.reason+": redirects are not followed, so set the url to where it leads"
+		f.refused = true
+		f.reason += ": redirects are not followed, so set the url to where it leads"
 	default:
-		f.refused, f.reason = true, f.reason+": check the url and the credentials, then reload"
+		f.refused = true
+		f.reason += ": check the url and the credentials, then reload"
 	}
 	return f
 }

@@ -106,8 +106,9 @@ func silenceOfMute(mute alert.Mute, clusters []string, now time.Time) (s wantedS
 }
 
 // silenceOfCluster is for a cluster's alert that is muted because each of its groups is. No matcher can say that.
+// An empty fault matches only an alert with no such label, so the silence of a cluster's own alert hides no later fault.
 func silenceOfCluster(a *alert.Alert, now time.Time) wantedSilence {
-	matchers := []matcher{{"alertname", clusterAlertName, false}, clusterMatcher([]string{a.Cluster})}
+	matchers := []matcher{{"alertname", clusterAlertName, false}, clusterMatcher([]string{a.Cluster}), {"fault", asInJSON(a.Fault), false}}
 	const reason = "Each group that this alert stands for is muted."
 	return wantedSilence{newSilence("cluster-"+shortHash(a.ID), reason, matchers, now.Add(clusterSilenceLease)), clusterSilenceLease / 2}
 }
@@ -127,23 +128,30 @@ var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")
 
 // groupMatcher matches what lag.Select does.
 func groupMatcher(pattern string) matcher {
-	pattern = string([]rune(pattern)) // as JSON writes bytes that are not UTF-8
+	pattern = asInJSON(pattern)
 	if !strings.ContainsAny(pattern, "*?") {
 		return matcher{"group", pattern, false}
 	}
 	return matcher{"group", "(?s)^" + wildcards.Replace(regexp.QuoteMeta(pattern)) + "$", true}
 }
 
-// noteClusterAlert keeps a cluster's own firing alert, or nil for none, and reports whether its silence must change.
-func (s *alertmanagerState) noteClusterAlert(cluster string, a *alert.Alert) (changed bool) {
-	before := s.clusterAlerts[cluster]
-	wasMuted := before != nil && before.Muted
-	isMuted := a != nil && a.Muted
-	s.clusterAlerts[cluster] = a
-	if isMuted != wasMuted {
+// noteClusterAlerts keeps a cluster's firing alerts that have no group, and reports whether their silences must change.
+func (s *alertmanagerState) noteClusterAlerts(cluster string, alerts []*alert.Alert) (changed bool) {
+	changed = !slices.Equal(mutedFaults(s.clusterAlerts[cluster]), mutedFaults(alerts))
+	s.clusterAlerts[cluster] = alerts
+	if changed {
 		s.silencesAt = time.Time{}
 	}
-	return isMuted != wasMuted
+	return changed
+}
+
+func mutedFaults(alerts []*alert.Alert) (faults []string) {
+	for _, a := range alerts {
+		if a.Muted {
+			faults = append(faults, a.Fault)
+		}
+	}
+	return faults
 }
 
 // hasSilencesLocked reports whether there is any silence to make, keep or expire, or an error to clear.
@@ -162,10 +170,14 @@ func (d *Dispatcher) wantedSilencesLocked(m *mailbox, now time.Time) map[string]
 		}
 	}
 	for _, cluster := range d.clusters {
-		a := m.alertmanager.clusterAlerts[cluster]
-		if a != nil && d.muteSet.Covers(now, a) && !d.muteSet.Covers(now, &alert.Alert{Cluster: cluster}) {
-			s := silenceOfCluster(a, now)
-			wanted[s.key()] = s
+		if d.muteSet.Covers(now, &alert.Alert{Cluster: cluster}) {
+			continue // the silence of the mute itself matches these alerts
+		}
+		for _, a := range m.alertmanager.clusterAlerts[cluster] {
+			if d.muteSet.Covers(now, a) {
+				s := silenceOfCluster(a, now)
+				wanted[s.key()] = s
+			}
 		}
 	}
 	return wanted

@@ -195,6 +195,10 @@ func sharesSummary(a, b *turn) bool {
 	if a.occasion.sort() != b.occasion.sort() || a.Firing.Cluster != b.Firing.Cluster {
 		return false
 	}
+	ofCluster := a.Firing.Group == "" || b.Firing.Group == ""
+	if ofCluster && a.Firing.Subject() != b.Firing.Subject() { // a fault of the cluster must not be lost among others
+		return false
+	}
 	if a.shelvedAt().IsZero() != b.shelvedAt().IsZero() { // one that keeps failing must not take new ones with it
 		return false
 	}

@@ -41,7 +41,7 @@ func (m *mailbox) summarize(msg *message, now time.Time, externalURL string) {
 func mergeAlerts(notices []*notice) alert.Alert {
 	first := notices[0]
 	merged := alert.Alert{
-		Cluster: first.Cluster, State: alert.Firing, Severity: first.Severity, Findings: []diagnose.Finding{},
+		Cluster: first.Cluster, Fault: first.Fault, State: alert.Firing, Severity: first.Severity, Findings: []diagnose.Finding{},
 		Since: first.Since, FiredAt: first.FiredAt,
 	}
 	var ids []string
@@ -90,8 +90,9 @@ func summarySentence(of occasion, notices []*notice, groups []string) string {
 	default:
 		what = alerts + " ended (" + tally(notices, endingWord) + ")"
 	}
-	if len(groups) == 0 {
-		return what + "."
+	if len(groups) == 0 { // these are incidents of one cluster's fault
+		last := notices[len(notices)-1]
+		return what + ": " + cmp.Or(last.trouble, last.Summary)
 	}
 	var named []string
 	for _, group := range groups[:min(len(groups), namedInHeadline)] {
