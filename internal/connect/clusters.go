@@ -71,6 +71,28 @@ func (s *settings) chooseCluster(flags Flags) (clusterChoice, error) {
 	return clusterChoice{}, fmt.Errorf("the file describes more than one cluster, in %s: %w", show.List(sources), errChooseCluster)
 }
 
+// withUnresolvedClusters counts a list such as ${PROD_BROKERS} as another cluster when the brokers in use are
+// written out elsewhere in the file. Otherwise production's password would be sent to the file's test cluster.
+func (s *settings) withUnresolvedClusters(choice clusterChoice, flags Flags) clusterChoice {
+	inUse := choice.chosen
+	if wanted := commandLineBrokers(s, flags); wanted.value != "" {
+		inUse = choose(inUse, addressesOf(wanted.value)).chosen
+	}
+	if len(inUse) == 0 {
+		return choice
+	}
+	for _, p := range s.prefixed {
+		if p.name != bootstrapServers || len(addressesOf(p.value)) > 0 {
+			continue
+		}
+		sameApplication := slices.ContainsFunc(inUse, func(c cluster) bool { return c.scope.withoutRole() == p.scope.withoutRole() })
+		if !sameApplication {
+			choice.others = append(choice.others, cluster{scope: p.scope, source: p.setting})
+		}
+	}
+	return choice
+}
+
 var errChooseCluster = errors.New("choose one by giving --brokers one of its addresses, as the file has it")
 
 // clusters leaves out a list that is not addresses, such as a placeholder, since it could stand for any cluster.

@@ -88,6 +88,7 @@ func (c *Config) chooseListener(s *settings, flags Flags) (prefix protocol, err 
 	if err != nil {
 		return "", err
 	}
+	choice = s.withUnresolvedClusters(choice, flags)
 	s.usePrefixed(choice)
 	if c.Brokers, prefix, err = chooseBrokers(s, flags); err != nil {
 		return "", err

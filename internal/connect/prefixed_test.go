@@ -110,6 +110,7 @@ func loginUnder(prefix, user string) string {
 
 var (
 	mirrorMaker = "east.bootstrap.servers=east:1\n" + loginUnder("east.", "e") + "west.bootstrap.servers=west:1,west:2\n" + loginUnder("west.", "w")
+	unresolved  = "%prod.kafka.bootstrap.servers=${BROKERS}\nkafka.bootstrap.servers=dev:1\n" + loginUnder("%prod.kafka.", "p")
 	profiles    = "spring.kafka.bootstrap-servers=dev:1\n#---\nspring.kafka.bootstrap-servers=prod:1\n" + loginUnder("spring.kafka.properties.", "p")
 )
 
@@ -118,23 +119,26 @@ func TestWhichOfAFilesClientsIsFollowed(t *testing.T) {
 		file, brokers, override string
 		want, warning           string
 	}{
-		"plain keys first":          {file: loginUnder("consumer.", "c") + loginUnder("", "plain"), want: "as plain", warning: "overrides consumer.sasl"},
-		"a consumer's over common":  {file: loginUnder("kafka.consumer.", "c") + loginUnder("kafka.", "all"), want: "as c", warning: "overrides kafka.sasl"},
-		"common over a producer's":  {file: loginUnder("kafka.producer.", "p") + loginUnder("kafka.", "all"), want: "as all", warning: "overrides kafka.producer"},
-		"a producer's alone":        {file: loginUnder("producer.", "p"), want: "as p"},
-		"the same twice":            {file: loginUnder("consumer.", "a") + loginUnder("admin.", "a"), want: "as a"},
-		"-X over a prefixed key":    {file: loginUnder("kafka.", "a"), override: "sasl.username=x", want: "as x"},
-		"-X with a prefix":          {file: loginUnder("", "a"), override: "consumer.sasl.username=x", want: "as x"},
-		"-X turns security off":     {file: loginUnder("kafka.", "a"), override: "security.protocol=PLAINTEXT", want: "PLAINTEXT", warning: "has no SASL"},
-		"the first cluster":         {file: mirrorMaker, brokers: "east:1", want: "as e"},
-		"the second cluster":        {file: mirrorMaker, brokers: "WEST:2", want: "as w"},
-		"a binder":                  {file: "a.kafka.binder.brokers=a\nb.kafka.binder.brokers=b\n" + loginUnder("a.kafka.binder.", "a") + loginUnder("b.kafka.binder.", "b"), brokers: "b", want: "as b"},
-		"a profile":                 {file: profiles, brokers: "prod:1", want: "as p"},
-		"a profile's stays its own": {file: profiles, brokers: "dev:1", want: "PLAINTEXT", warning: "for another cluster"},
-		"a web server's TLS":        {file: "kafka.bootstrap.servers=a\nserver.ssl.enabled=true\nserver.ssl.key-store-password=" + canary, want: "PLAINTEXT"},
-		"switched off":              {file: "kafka.bootstrap.servers=a\nkafka.ssl.enabled=false", want: "PLAINTEXT"},
-		"an unread key":             {file: loginUnder("", "a") + "sasl.token=" + canary, want: "as a", warning: "sasl.token ("},
-		"narrower TLS":              {file: loginUnder("", "a") + "ssl.enabled.protocols=TLSv1.3", want: "as a", warning: "TLS 1.2 or later"},
+		"plain keys first":              {file: loginUnder("consumer.", "c") + loginUnder("", "plain"), want: "as plain", warning: "overrides consumer.sasl"},
+		"a consumer's over common":      {file: loginUnder("kafka.consumer.", "c") + loginUnder("kafka.", "all"), want: "as c", warning: "overrides kafka.sasl"},
+		"common over a producer's":      {file: loginUnder("kafka.producer.", "p") + loginUnder("kafka.", "all"), want: "as all", warning: "overrides kafka.producer"},
+		"a producer's alone":            {file: loginUnder("producer.", "p"), want: "as p"},
+		"the same twice":                {file: loginUnder("consumer.", "a") + loginUnder("admin.", "a"), want: "as a"},
+		"-X over a prefixed key":        {file: loginUnder("kafka.", "a"), override: "sasl.username=x", want: "as x"},
+		"-X with a prefix":              {file: loginUnder("", "a"), override: "consumer.sasl.username=x", want: "as x"},
+		"-X turns security off":         {file: loginUnder("kafka.", "a"), override: "security.protocol=PLAINTEXT", want: "PLAINTEXT", warning: "has no SASL"},
+		"the first cluster":             {file: mirrorMaker, brokers: "east:1", want: "as e"},
+		"the second cluster":            {file: mirrorMaker, brokers: "WEST:2", want: "as w"},
+		"a binder":                      {file: "a.kafka.binder.brokers=a\nb.kafka.binder.brokers=b\n" + loginUnder("a.kafka.binder.", "a") + loginUnder("b.kafka.binder.", "b"), brokers: "b", want: "as b"},
+		"a placeholder's cluster":       {file: unresolved, brokers: "prod:1", want: "as p"},
+		"a placeholder's stays its own": {file: unresolved, brokers: "dev:1", want: "PLAINTEXT", warning: "for another cluster"},
+		"a consumer's placeholder":      {file: "bootstrap.servers=a\nconsumer.bootstrap.servers=${A}\n" + loginUnder("consumer.", "c"), brokers: "a", want: "as c"},
+		"a profile":                     {file: profiles, brokers: "prod:1", want: "as p"},
+		"a profile's stays its own":     {file: profiles, brokers: "dev:1", want: "PLAINTEXT", warning: "for another cluster"},
+		"a web server's TLS":            {file: "kafka.bootstrap.servers=a\nserver.ssl.enabled=true\nserver.ssl.key-store-password=" + canary, want: "PLAINTEXT"},
+		"switched off":                  {file: "kafka.bootstrap.servers=a\nkafka.ssl.enabled=false", want: "PLAINTEXT"},
+		"an unread key":                 {file: loginUnder("", "a") + "sasl.token=" + canary, want: "as a", warning: "sasl.token ("},
+		"narrower TLS":                  {file: loginUnder("", "a") + "ssl.enabled.protocols=TLSv1.3", want: "as a", warning: "TLS 1.2 or later"},
 		"another client's certificate": {
 			file: loginUnder("", "a") + "consumer.security.protocol=SSL\nconsumer.ssl.keystore.location=missing", want: "as a", warning: "for another client",
 		},

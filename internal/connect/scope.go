@@ -48,11 +48,16 @@ func (s scope) inheritsFrom(other scope) bool {
 	return true
 }
 
+func (s scope) withoutRole() scope {
+	words := slices.DeleteFunc(s.words(), func(word string) bool {
+		return slices.Contains(readingRoles, word) || slices.Contains(writingRoles, word)
+	})
+	return scope(strings.Join(words, " "))
+}
+
 // application is the scope without its role and its document.
 func (s scope) application() scope {
-	words := slices.DeleteFunc(s.words(), func(word string) bool {
-		return slices.Contains(readingRoles, word) || slices.Contains(writingRoles, word) || strings.HasPrefix(word, "#")
-	})
+	words := slices.DeleteFunc(s.withoutRole().words(), func(word string) bool { return strings.HasPrefix(word, "#") })
 	return scope(strings.Join(words, " "))
 }
 
