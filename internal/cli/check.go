@@ -26,6 +26,7 @@ type checkCommand struct {
 	config                 consumerconfig.Options
 	recordTime, limit      time.Duration
 	deadLetterTopics, skip []string
+	ignoreUnread           ignoreUnread
 }
 
 type checkResult struct {
@@ -65,6 +66,7 @@ The checks are ` + strings.Join(checklist.Names(), ", ") + ".",
 	flags.StringSliceVar(&c.deadLetterTopics, "dead-letter-topic", nil, "the group's dead-letter `topic`, if its name is not a usual one")
 	flags.StringSliceVar(&c.skip, "skip", nil, "leave out these `checks`")
 	flags.StringVar(&c.cluster, "cluster", "", "with --server, the cluster's `name`, if several have this group")
+	c.ignoreUnread.flag(flags)
 	c.server.flags(flags)
 	return cmd
 }
@@ -143,7 +145,7 @@ func (c *checkCommand) askKafka(ctx context.Context, e *checklist.Evidence) erro
 		return err
 	}
 	defer client.Close()
-	collector := collect.New(client, collect.Options{Groups: lag.Only(c.group), Timeout: c.timeout, Detailed: true})
+	collector := collect.New(client, collect.Options{Groups: lag.Only(c.group), Timeout: c.timeout, Detailed: true, IgnoreUnread: c.ignoreUnread.of})
 	if e.Time, e.Group, err = sweepVisibleGroup(ctx, collector, c.group); err != nil {
 		return err
 	}

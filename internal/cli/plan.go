@@ -35,6 +35,7 @@ type planCommand struct {
 	watchFor, limit, past time.Duration
 	capacity, peak        float64
 	partitions            int
+	ignoreUnread          ignoreUnread
 	plan.Assumptions
 }
 
@@ -93,6 +94,7 @@ a lower bound, and --capacity gives a better figure. It exits 2 when there is ne
 	singleFlag(flags, "topic", "the `topic` that --partitions is for, if the group reads several", setText(&c.topic))
 	spanFlag(flags, &c.past, "history", "with --server, the `time` back in which to find the peak (default 7d)")
 	flags.StringVar(&c.cluster, "cluster", "", "with --server, the cluster's `name`, if several have this group")
+	c.ignoreUnread.flag(flags)
 	c.server.flags(flags)
 	return cmd
 }
@@ -155,6 +157,8 @@ func (c *planCommand) gather(cmd *cobra.Command) (facts *plan.Facts, observedSec
 		return nil, 0, usageError(cmd, errors.New("--topic says which topic --partitions is for: add that, or drop it"))
 	case api != nil && changed("for"):
 		return nil, 0, usageError(cmd, errors.New("--for does not go with --server, which has watched already: use --history"))
+	case api != nil && changed("ignore-unread"):
+		return nil, 0, usageError(cmd, errors.New("--ignore-unread does not go with --server: set ignore_unread in the server's config"))
 	case api != nil:
 		return c.recall(cmd.Context(), api)
 	case changed("cluster") || changed("history"):
@@ -165,7 +169,7 @@ func (c *planCommand) gather(cmd *cobra.Command) (facts *plan.Facts, observedSec
 		return nil, 0, err
 	}
 	defer client.Close()
-	collector := collect.New(client, collect.Options{Groups: lag.Only(c.group), Timeout: c.timeout, Detailed: true})
+	collector := collect.New(client, collect.Options{Groups: lag.Only(c.group), Timeout: c.timeout, Detailed: true, IgnoreUnread: c.ignoreUnread.of})
 	var events []diagnose.Event
 	window, g, err := c.watchGroup(cmd.Context(), groupWatch{collector, c.group, c.watchFor, planSweeps, func(seen []diagnose.Event) { events = append(events, seen...) }})
 	if err != nil {

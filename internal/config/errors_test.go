@@ -80,11 +80,13 @@ var mistakes = map[string]string{
 	oneCluster + "  properties:\n    sasl.pasword: hunter2":    ":4: sasl.pasword: Keepup does not read this",
 	oneCluster + "  properties:\n    sasl.password: [hunter2]": ":4: sasl.password: give text",
 	"groups:\n  a:\n    dead_letter_topics: a-*":               ":3: dead_letter_topics: give a topic's full name",
-	oneReceiver:                    ":2: url: is missing",
-	oneReceiver + "  url: hunter2": ":4: url: must be a whole URL",
-	oneReceiver + "  url: http://h\n  routing_key: hunter2": ":5: routing_key: is only for pagerduty",
-	oneReceiver + "  url: http://h\n  clusters: [prod]":     ":5: clusters: matches no cluster",
-	oneReceiver + "  url: http://h\n- name: a":              ":5: name: line 2 has this name already",
+	"groups:\n  a:\n    ignore_unread: [orders/3-2]":           ":3: ignore_unread: give",
+	"ignore_unread: [orders]":                                  ":1: ",
+	oneReceiver:                                                ":2: url: is missing",
+	oneReceiver + "  url: hunter2":                             ":4: url: must be a whole URL",
+	oneReceiver + "  url: http://h\n  routing_key: hunter2":    ":5: routing_key: is only for pagerduty",
+	oneReceiver + "  url: http://h\n  clusters: [prod]":        ":5: clusters: matches no cluster",
+	oneReceiver + "  url: http://h\n- name: a":                 ":5: name: line 2 has this name already",
 }
 
 func TestMistakesGiveTheLineAndNoSecret(t *testing.T) {
