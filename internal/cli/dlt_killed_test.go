@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/keepup-kafka/keepup/internal/ledger"
 	"github.com/keepup-kafka/keepup/internal/testbed"
@@ -40,15 +41,15 @@ func TestKilledExportLeavesNoFile(t *testing.T) {
 	o.Produce(o.letters(0, 30_000)...)
 	dir := t.TempDir()
 	path := filepath.Join(dir, "letters.jsonl")
-	untouched, err := os.Stat(dir)
-	o.check(err)
+	untouched := time.Unix(1e9, 0) // the directory's time shows when the export has begun to write
+	o.check(os.Chtimes(dir, untouched, untouched))
 	self, err := os.Executable()
 	cmd := exec.Command(self, "dlt", "export", o.dlt, "-o", path, "--timeout", "1m", "-b", strings.Join(o.Brokers, ","))
 	cmd.Env = []string{beKeepup + "=1"}
 	export := o.Start(cmd, err)
 	testbed.Eventually(t, func() error {
 		now, err := os.Stat(dir)
-		if err == nil && now.ModTime().Equal(untouched.ModTime()) {
+		if err == nil && now.ModTime().Equal(untouched) {
 			return os.ErrNotExist
 		}
 		return err

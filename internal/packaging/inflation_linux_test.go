@@ -32,6 +32,7 @@ func TestBatchThatInflatesTooFarIsRefusedWithinTheCap(t *testing.T) {
 	kafka := testbed.Kafka(t)
 	for name, codec := range map[string]kgo.CompressionCodec{"gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "zstd": kgo.ZstdCompression()} {
 		t.Run(name, func(t *testing.T) {
+			kafka := kafka.For(t)
 			topic, group := kafka.Topic(1, "max.message.bytes=20000000"), testbed.Name("group")
 			kafka.ProduceBatch(codec, testbed.Inflating(topic, 200)...)
 			kafka.Commit(group, topic, 0)
