@@ -57,7 +57,8 @@ func (o *Origins) Complete(ctx context.Context, l *Letter) (*Absence, error) {
 		return &Absence{Reason: gone, Copied: l.hasPayload()}, nil
 	}
 	// The headers give no topic id, so only the record can show that its offset has been given out again.
-	if l.hasPayload() && !(bytes.Equal(l.Key, record.Key) && bytes.Equal(l.Value, record.Value)) {
+	matchesCopy := bytes.Equal(l.Key, record.Key) && bytes.Equal(l.Value, record.Value)
+	if l.hasPayload() && !matchesCopy {
 		return &Absence{Reason: l.About.Topic + " has another record at that offset: it was made again or truncated", Copied: true}, nil
 	}
 	if !l.hasPayload() && record.Timestamp.After(l.Timestamp.Add(clockSlack)) && !o.AllowNewer {
