@@ -127,6 +127,8 @@ func (c Config) withDefaults() (Config, error) {
 		c.Routes[i], routeProblems = route.withDefaults()
 		routeProblems = append(routeProblems, require(!slices.ContainsFunc(c.Routes[:i], func(r Route) bool { return r.Topic == route.Topic }),
 			"an earlier route has the same Topic: give each topic one route"))
+		routeProblems = append(routeProblems, require(route.Concurrency <= c.Concurrency,
+			"Concurrency is %d, above Config.Concurrency of %d: raise that too", route.Concurrency, c.Concurrency))
 		for _, problem := range routeProblems {
 			if problem != nil {
 				problems = append(problems, fmt.Errorf("in Routes[%d] (%q): %w", i, route.Topic, problem))

@@ -23,6 +23,7 @@ type Consumer struct {
 	routes          map[string]*route // by topic
 	observers       []Observer
 	observesSuccess bool
+	failureLog      *throttledLogger
 	clock           clock
 	keySeed         maphash.Seed
 	partitioner     partitioner
@@ -87,11 +88,12 @@ func New(config Config) (*Consumer, error) {
 	}
 	c := &Consumer{
 		config: config, routes: map[string]*route{}, clock: clock{time.Now()}, keySeed: maphash.MakeSeed(),
-		scheduler:       sched.New[*kgo.Record](sched.Limits{Records: config.Buffer.MaxRecords, Bytes: config.Buffer.MaxBytes}, rand.Float64),
+		scheduler:       sched.New[*kgo.Record](sched.Limits{Calls: config.Concurrency, Records: config.Buffer.MaxRecords, Bytes: config.Buffer.MaxBytes}, rand.Float64),
 		observers:       append([]Observer{logObserver(config.Logger.With("group", config.Group))}, config.Observers...),
 		observesSuccess: slices.ContainsFunc(config.Observers, func(o Observer) bool { return o.OnHandled != nil }),
 		partitioner:     partitioner{config.Routes, chosen}, destinations: destinations{unusable: map[string]unusableTopic{}},
 	}
+	c.failureLog = newThrottledLogger(config.Logger.With("group", config.Group))
 	c.drained = sync.NewCond(&c.mu)
 	c.pool.alarmAt = sched.Never
 	for _, r := range config.Routes {

@@ -6,11 +6,12 @@ import (
 	"fmt"
 )
 
-// Handler decodes and handles a route's records. Make one with Each, Batch or Transform.
+// Handler decodes and handles a route's records. Make one with Each, Batch, Transform or Dispatch.
 type Handler struct {
 	call      func(ctx context.Context, call *call) // sets call.errs
 	batch     bool
 	transform bool
+	problem   error // for New to report
 }
 
 // Each handles one record a call. Calls run concurrently.

@@ -72,6 +72,9 @@ func (c *Consumer) Health() Health {
 		if pause.Reason != "" {
 			problem("%s", strings.TrimSuffix(fmt.Sprintf("%s is paused (%s): %s", configured.Topic, pause.Reason, pause.Error), ": "))
 		}
+		if stall := c.stallProblemLocked(c.routes[configured.Topic]); stall != "" {
+			problem("%s", stall)
+		}
 		if queue.BadDeploy() {
 			problem("%s: nearly every record fails to decode", configured.Topic)
 		}

@@ -48,17 +48,30 @@ func (l *throttledLogger) throttled(level slog.Level, message string, at TopicPa
 	l.Log(context.Background(), level, message, args...)
 }
 
-// logObserver logs no key and no value.
+func newThrottledLogger(logger *slog.Logger) *throttledLogger {
+	return &throttledLogger{Logger: logger, windows: map[string]*logWindow{}}
+}
+
+// logFailedCall writes one line for a call, however many of its records failed. The line describes the first of them.
+func (l *throttledLogger) logFailedCall(failures []HandledEvent) {
+	first := failures[0]
+	args := []any{"offset", first.Offset, "attempt", first.Attempt, "outcome", first.Outcome, "error", first.Err}
+	message := "record failed"
+	if len(failures) > 1 {
+		message = "batch failed"
+		args = append(args, "failed_records", len(failures))
+	}
+	if panicked, ok := errors.AsType[*PanicError](first.Err); ok {
+		l.throttled(slog.LevelError, "handler panicked", first.TopicPartition, append(args, "stack", string(panicked.Stack))...)
+		return
+	}
+	l.throttled(slog.LevelWarn, message, first.TopicPartition, args...)
+}
+
+// logObserver logs no key and no value. Failed calls are logged by logFailedCall, since an observer hears of each record apart.
 func logObserver(logger *slog.Logger) Observer {
-	log := &throttledLogger{Logger: logger, windows: map[string]*logWindow{}}
+	log := newThrottledLogger(logger)
 	return Observer{
-		OnHandled: func(e HandledEvent) {
-			if panicked, ok := errors.AsType[*PanicError](e.Err); ok {
-				log.throttled(slog.LevelError, "handler panicked", e.TopicPartition, "offset", e.Offset, "error", e.Err, "stack", string(panicked.Stack))
-			} else if e.Outcome != OutcomeOK && e.Outcome != OutcomeHandedOff {
-				log.throttled(slog.LevelWarn, "record failed", e.TopicPartition, "offset", e.Offset, "attempt", e.Attempt, "outcome", e.Outcome, "error", e.Err)
-			}
-		},
 		OnDeadLetter: func(e DeadLetterEvent) {
 			if e.Err != nil {
 				log.throttled(slog.LevelError, "cannot write a dead letter; its key waits", e.TopicPartition, "offset", e.Offset, "dead_letter_topic", e.DeadLetterTopic, "error", e.Err)

@@ -13,14 +13,13 @@ import (
 func TestAnOutageDoesNotFloodTheLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
-		observer := logObserver(slog.New(slog.NewTextHandler(&out, nil)))
+		log := newThrottledLogger(slog.New(slog.NewTextHandler(&out, nil)))
 		failure := HandledEvent{TopicPartition: TopicPartition{"orders", 4}, Offset: 7, Attempt: 1, Outcome: OutcomeError, Err: errors.New("down")}
 		for range 1000 {
-			observer.OnHandled(failure)
-			observer.OnHandled(HandledEvent{Outcome: OutcomeOK})
+			log.logFailedCall([]HandledEvent{failure})
 		}
 		time.Sleep(time.Second)
-		observer.OnHandled(failure)
+		log.logFailedCall([]HandledEvent{failure})
 		if lines := strings.Count(out.String(), "\n"); lines != logsPerSecond+1 ||
 			!strings.HasSuffix(out.String(), "topic=orders partition=4 offset=7 attempt=1 outcome=error error=down similar_not_logged=990\n") {
 			t.Errorf("%d lines:\n%s", lines, &out)

@@ -143,13 +143,23 @@ func notify[Event any](c *Consumer, pick func(*Observer) func(Event), events ...
 }
 
 func (c *Consumer) reportCall(call *call, duration time.Duration) {
+	var failures []HandledEvent
 	for i, t := range call.tasks {
-		if outcome := call.results[i].Outcome; outcome != sched.NotRun {
-			notify(c, func(o *Observer) func(HandledEvent) { return o.OnHandled }, HandledEvent{
-				TopicPartition: call.partition.name, Offset: t.Offset, Timestamp: t.Record.Timestamp,
-				Attempt: t.Attempts + 1, Duration: duration, Outcome: outcomes[outcome], Err: call.errs[i],
-			})
+		outcome := call.results[i].Outcome
+		if outcome == sched.NotRun {
+			continue
 		}
+		event := HandledEvent{
+			TopicPartition: call.partition.name, Offset: t.Offset, Timestamp: t.Record.Timestamp,
+			Attempt: t.Attempts + 1, Duration: duration, Outcome: outcomes[outcome], Err: call.errs[i],
+		}
+		if outcome != sched.Succeeded && outcome != sched.HandedOff {
+			failures = append(failures, event)
+		}
+		notify(c, func(o *Observer) func(HandledEvent) { return o.OnHandled }, event)
+	}
+	if len(failures) > 0 {
+		c.failureLog.logFailedCall(failures)
 	}
 }
 

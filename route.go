@@ -10,7 +10,7 @@ import (
 // Route joins a topic to its handler, and says how its records run and fail.
 type Route struct {
 	Topic   string  // required; it must exist
-	Handler Handler // required; from Each, Batch or Transform
+	Handler Handler // required; from Each, Batch, Transform or Dispatch
 
 	// Order defaults to ByKey.
 	Order Order
@@ -19,7 +19,12 @@ type Route struct {
 	Timeout time.Duration
 	// BatchSize is the most records in one call of a Batch handler. Default 100.
 	BatchSize int
-	// RateLimit is the most records started per second in this process, retries included. Default none.
+	// Concurrency is the most calls of this route at once, within Config.Concurrency. By default a route leaves
+	// one call free for every three that it runs, for as long as another route runs under a quarter of
+	// Config.Concurrency. So calls that hang cannot stop the other routes, and a lone route can use all.
+	Concurrency int
+	// RateLimit is the most records started in any second in this process, retries included.
+	// A batch is cut to fit it. Default none.
 	RateLimit float64
 
 	// Retry is for a record that fails.
@@ -82,6 +87,8 @@ func (r Route) withDefaults() (Route, []error) {
 	problems := []error{
 		require(r.Topic != "", "Topic is empty"),
 		require(r.Handler.call != nil, "Handler is missing: make one with keepup.Each, keepup.Batch or keepup.Transform, from a decoder and a function"),
+		r.Handler.problem,
+		notNegative("Concurrency", r.Concurrency),
 		require(r.Order >= ByKey && r.Order <= Unordered, "Order must be ByKey, ByPartition or Unordered"),
 		require(r.OnFailure == DeadLetter || r.OnFailure == Block, "OnFailure must be DeadLetter or Block"),
 		require(r.Topic == "" || r.DeadLetterTopic != r.Topic, "DeadLetterTopic is the topic itself, so a bad record would loop: name another"),
@@ -110,6 +117,7 @@ func (r Route) withDefaults() (Route, []error) {
 func (r *Route) policy() sched.Policy {
 	policy := sched.Policy{
 		BatchSize: r.BatchSize, Consecutive: r.Order == ByPartition,
+		MaxCalls:    r.Concurrency,
 		MaxAttempts: r.Retry.MaxAttempts, Retry: sched.Backoff{First: r.Retry.Backoff, Max: r.Retry.MaxBackoff},
 		Block: r.OnFailure == Block, BlockBadDeploy: r.BlockOnBadDeploy,
 		Probe: sched.Backoff{First: r.Breaker.Backoff, Max: r.Breaker.MaxBackoff},

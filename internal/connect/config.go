@@ -26,11 +26,14 @@ type Flags struct {
 type Config struct {
 	Brokers  []string // host:port
 	Warnings []string // what was ignored or is unsafe, for the user to see
+	// OffsetResetPlace is where the file sets auto.offset.reset, if it does. That matters only to a consumer.
+	OffsetResetPlace string
 
-	protocol protocol
-	clientID string
-	tls      *tlsSetup // nil without TLS
-	login    *login    // nil without SASL
+	protocol    protocol
+	clientID    string
+	hasClientID bool      // the user chose it
+	tls         *tlsSetup // nil without TLS
+	login       *login    // nil without SASL
 
 	dialer   net.Dialer
 	patience time.Duration
@@ -56,6 +59,8 @@ func Load(flags Flags) (*Config, error) {
 		return nil, err
 	}
 	config.Warnings = s.warnings
+	config.OffsetResetPlace = s.offsetResetPlace
+	config.hasClientID = s.has(clientID)
 	return config, nil
 }
 

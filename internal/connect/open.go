@@ -57,6 +57,19 @@ func (c *Config) Open(ctx context.Context, extra ...kgo.Opt) (*kgo.Client, error
 	return nil, err
 }
 
+// ClientOptions returns the TLS and SASL options, for a caller that makes its own clients.
+func (c *Config) ClientOptions() []kgo.Opt {
+	d := &dialer{config: c}
+	options := []kgo.Opt{kgo.Dialer(d.dial)}
+	if c.login != nil {
+		options = append(options, kgo.SASL(c.login.mechanism))
+	}
+	if c.hasClientID {
+		options = append(options, kgo.ClientID(c.clientID))
+	}
+	return slices.Clip(options)
+}
+
 // fetchCredentials warms the cache of tokens or AWS keys, so that their failure is not blamed on a broker.
 func (c *Config) fetchCredentials(ctx context.Context, deadline time.Time) error {
 	if c.login == nil {

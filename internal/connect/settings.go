@@ -46,9 +46,10 @@ func (v setting) errorf(format string, args ...any) error {
 
 // settings holds the winning value of each setting.
 type settings struct {
-	values   map[name]setting
-	warnings []string
-	err      error // the first value that was needed and could not be read
+	values           map[name]setting
+	warnings         []string
+	err              error // the first value that was needed and could not be read
+	offsetResetPlace string
 
 	// These hold the rest of the file until it is known which of its clients to follow.
 	prefixed     []prefixedSetting

@@ -41,6 +41,9 @@ var (
 // noteUnread keeps a setting that Keepup does not read if it seems to be about security, and reports whether it did.
 // v has the value as it is written, and no key if that must not be printed.
 func (s *settings) noteUnread(v setting, words []string, document int) bool {
+	if strings.HasSuffix(strings.Join(words, "."), "auto.offset.reset") {
+		s.offsetResetPlace = v.place
+	}
 	unread, isSecurity := classifyUnread(words, strings.ToLower(v.key), strings.ToLower(strings.TrimSpace(v.value)), document)
 	if !isSecurity {
 		return false

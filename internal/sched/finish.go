@@ -36,6 +36,8 @@ type Result struct {
 // The caller may keep only the tasks that it is told to give up.
 func (s *Scheduler[R]) Finish(now Time, tasks []*Task[R], results []Result) {
 	r := tasks[0].Partition.route
+	r.calls--
+	s.calls--
 	wasProbe := r.breaker.probe == tasks[0]
 	if wasProbe {
 		r.breaker.probe = nil

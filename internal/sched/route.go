@@ -13,6 +13,8 @@ type Policy struct {
 	// Consecutive lets a batch hold successive records of one key. All after the first that fails are run again.
 	Consecutive bool
 	Spacing     time.Duration // between records, for a rate limit; 0 for none
+	// MaxCalls is the most calls of the route at once. With 0 the route shares Limits.Calls with the others.
+	MaxCalls int
 
 	MaxAttempts int
 	Retry       Backoff
@@ -35,9 +37,6 @@ func (b Backoff) After(waits int) time.Duration {
 	return b.First << waits
 }
 
-// rateSlack is how far a rate limit may catch up after a late timer.
-const rateSlack = 10 * time.Millisecond
-
 // Route is one topic's partitions and the state that they fail and pause by together.
 type Route[R any] struct {
 	scheduler  *Scheduler[R]
@@ -49,7 +48,8 @@ type Route[R any] struct {
 	turn  int
 	taken int // in this turn
 
-	allowedAt Time // by the rate limit
+	calls     int // running
+	rate      rateLimit
 	held      Pause
 	heldUntil Time
 	manual    Pause
@@ -66,7 +66,7 @@ type Pause struct {
 
 // AddRoute adds a route with no partitions.
 func (s *Scheduler[R]) AddRoute(policy Policy) *Route[R] {
-	r := &Route[R]{scheduler: s, policy: policy}
+	r := &Route[R]{scheduler: s, policy: policy, rate: newRateLimit(policy)}
 	s.routes = append(s.routes, r)
 	return r
 }
@@ -112,15 +112,19 @@ func (r *Route[R]) enterLine(p *Partition[R]) {
 	}
 }
 
+// HasWaiting reports whether the route may have records that are ready to start.
+func (r *Route[R]) HasWaiting() bool { return len(r.line) > 0 }
+
 func (r *Route[R]) startsAt() Time {
-	if len(r.line) == 0 || r.manual.Reason != "" || r.breaker.probe != nil {
+	if len(r.line) == 0 || r.manual.Reason != "" || r.breaker.probe != nil || r.AtLimit() {
 		return Never
 	}
-	return max(r.allowedAt, r.heldUntil, r.breaker.probeAt)
+	return max(r.rate.allowedAt, r.heldUntil, r.breaker.probeAt)
 }
 
 func (r *Route[R]) take(now Time, tasks []*Task[R]) []*Task[R] {
 	before := len(tasks)
+	batchSize := r.rate.batchSize(now, r.policy.BatchSize)
 	for len(r.line) > 0 && len(tasks) == before {
 		if r.turn >= len(r.line) {
 			r.turn = 0
@@ -133,7 +137,7 @@ func (r *Route[R]) take(now Time, tasks []*Task[R]) []*Task[R] {
 		case r.breaker.isOpen():
 			tasks = r.takeProbe(p, tasks)
 		default:
-			tasks = r.takeBatch(p, tasks)
+			tasks = r.takeBatch(p, batchSize, tasks)
 		}
 		if len(tasks) > before && len(p.ready)+len(p.backlog) > 0 {
 			if r.taken++; r.taken >= r.scheduler.Stride || r.breaker.isOpen() {
@@ -145,19 +149,17 @@ func (r *Route[R]) take(now Time, tasks []*Task[R]) []*Task[R] {
 			r.line = append(r.line[:r.turn], r.line[r.turn+1:]...)
 		}
 	}
-	if r.policy.Spacing > 0 {
-		r.allowedAt = max(r.allowedAt, now-rateSlack) + time.Duration(len(tasks)-before)*r.policy.Spacing
-	}
+	r.rate.started(now, len(tasks)-before)
 	return tasks
 }
 
-func (r *Route[R]) takeBatch(p *Partition[R], tasks []*Task[R]) []*Task[R] {
+func (r *Route[R]) takeBatch(p *Partition[R], batchSize int, tasks []*Task[R]) []*Task[R] {
 	last := p.next()
 	if last == nil {
 		return tasks
 	}
 	tasks = append(tasks, p.start(last))
-	for size := 1; size < r.policy.BatchSize && !last.alone; size++ {
+	for size := 1; size < batchSize && !last.alone; size++ {
 		var t *Task[R]
 		if r.policy.Consecutive {
 			for last.nextOfKey == nil && len(p.backlog) > 0 {

@@ -20,9 +20,10 @@ type Time = time.Duration
 // Never is later than any reading.
 const Never Time = 1<<63 - 1
 
-// Limits bound the buffer. Half of the bytes is divided into the partitions'
+// Limits bound the calls and the buffer. Half of the bytes is divided into the partitions'
 // shares; the other half takes what a fetch brings beyond a share.
 type Limits struct {
+	Calls   int // at once, over all routes; 0 for no limit
 	Records int
 	Bytes   int64
 }
@@ -40,6 +41,7 @@ type Scheduler[R any] struct {
 	turn       int // the route to ask first
 	partitions []*Partition[R]
 	owned      int
+	calls      int // running
 	bytes      int64
 
 	sleeping taskHeap[R] // by the time that each may retry
@@ -64,6 +66,8 @@ func (s *Scheduler[R]) Take(now Time, tasks []*Task[R]) []*Task[R] {
 		}
 		if r.startsAt() <= now {
 			if taken := r.take(now, tasks); len(taken) > len(tasks) {
+				r.calls++
+				s.calls++
 				return taken
 			}
 		}
