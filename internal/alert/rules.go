@@ -119,6 +119,12 @@ func (g *reading) losing() bool {
 	return g.Report.RetentionInSeconds != nil && *g.Report.RetentionInSeconds <= 0
 }
 
+// commitsExpire reports whether retention threatens the group's commits, as opposed to its records.
+func (g *reading) commitsExpire() bool {
+	risk := g.fault(diagnose.RetentionRisk)
+	return risk != nil && risk.Evidence[diagnose.CommitsExpireKey] != nil
+}
+
 func (g *reading) slow() bool {
 	if seconds := g.Report.CatchUpSeconds; seconds != nil {
 		return *seconds > g.Policy.CatchUpLimit.Seconds()

@@ -70,6 +70,8 @@ func (g *reading) complaint(rule Rule) string {
 		return " has dead letters arriving."
 	case g.losing():
 		return lead + " and has lost unread records to retention."
+	case rule == RetentionForecast && g.commitsExpire():
+		return lead + ". " + g.fault(diagnose.RetentionRisk).Summary
 	case rule == RetentionForecast && report.RetentionInSeconds != nil:
 		return lead + " and will lose unread records to retention in " + show.Seconds(*report.RetentionInSeconds) + "."
 	case rule == RetentionForecast:

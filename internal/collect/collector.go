@@ -75,9 +75,10 @@ type Collector struct {
 	// topicSizes has each topic's count of partitions at the sweep before.
 	topicSizes map[topicID]int
 
-	retentions map[topicID]*retention
-	deadTopics map[string]*deadTopic
-	readDenied sync.Map // topic -> when to try again
+	retentions      map[topicID]*retention
+	commitRetention retention
+	deadTopics      map[string]*deadTopic
+	readDenied      sync.Map // topic -> when to try again
 }
 
 // New returns a collector on a client made with ClientOptions.
@@ -116,6 +117,7 @@ func (c *Collector) Reconnect(client *kgo.Client) {
 	for _, r := range c.retentions {
 		r.due = r.due.Add(-retentionLifetime)
 	}
+	c.commitRetention.due = time.Time{}
 	for _, t := range c.deadTopics {
 		t.due = time.Time{}
 	}

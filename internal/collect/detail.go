@@ -30,6 +30,7 @@ func (s *sweep) loadDetails(ctx context.Context, groups []*group) {
 	})
 	var loading sync.WaitGroup
 	loading.Go(func() { s.loadRetentions(ctx) })
+	loading.Go(func() { s.loadCommitRetention(ctx, groups) })
 	loading.Go(func() { s.loadTransactions(ctx) })
 	loading.Go(func() { s.sampleKeys(ctx) })
 	loading.Go(func() { s.countDeadLetters(ctx, groups) })
@@ -53,6 +54,9 @@ func askAside[Response kmsg.Response](ctx context.Context, s *sweep, request kms
 func (s *sweep) addDetails(out *lag.Group, g *group) {
 	if g.members != nil {
 		out.Detail = &lag.GroupDetail{Members: make([]lag.Owner, len(g.roster)), Assignor: g.assignor, Epoch: g.epoch, Coordinator: g.coordinator}
+		if g.memberless() {
+			out.Detail.CommitRetentionSeconds = s.commitRetention.seconds
+		}
 		for i, member := range g.roster {
 			out.Detail.Members[i] = *member
 		}

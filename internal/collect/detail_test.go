@@ -111,7 +111,7 @@ func TestRetentionIsAskedForOnce(t *testing.T) {
 	}
 	probe := monitor(t, kafka, group)
 	probe.sweep()
-	if asked := probe.sent()[kmsg.DescribeConfigs]; asked != 1 {
+	if asked := probe.sent()[kmsg.DescribeConfigs]; asked != 2 { // one for the topics, and one for the commits
 		t.Errorf("sent %d requests for the configs", asked)
 	}
 	ids := map[string]bool{}
@@ -120,6 +120,9 @@ func TestRetentionIsAskedForOnce(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want[p.Topic])
 		}
 		ids[p.Detail.TopicID] = true
+	}
+	if got := value(probe.sweep().group(group).Detail.CommitRetentionSeconds); testbed.OnApache() && got != 7*24*3600.0 {
+		t.Errorf("commits are kept for %v s", got)
 	}
 	if len(ids) != len(want) {
 		t.Errorf("got topic ids %v", ids)

@@ -20,7 +20,7 @@ const (
 	longestRetention = 100 * 365 * 24 * time.Hour
 )
 
-// retention is how long a topic keeps its records.
+// retention is how long a topic keeps its records, or the cluster its commits.
 type retention struct {
 	seconds *float64 // nil for ever, or when unknown
 	due     time.Time

@@ -83,6 +83,7 @@ func (w *Window) Diagnose(limit time.Duration) Report {
 	}
 	report := e.outlook(limit)
 	report.RetentionInSeconds = e.retentionRisk()
+	e.commitsExpiring()
 	slices.SortStableFunc(e.findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(min(1, b.Severity.Rank()), min(1, a.Severity.Rank())),
 			cmp.Compare(e.rank(a.Cause), e.rank(b.Cause)))

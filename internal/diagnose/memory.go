@@ -10,6 +10,8 @@ type Memory struct {
 	LastCommit time.Time `json:"last_commit,omitzero"`
 	// HadMembers does the same on a quiet topic, where no commit moves.
 	HadMembers bool `json:"had_members,omitempty"`
+	// MemberlessSince tells when Kafka will delete the group's commits.
+	MemberlessSince time.Time `json:"memberless_since,omitzero"`
 	// Versions lets a deploy that happens during the restart get its marker.
 	Versions []string `json:"versions,omitempty"`
 	// Deploys are those whose cost is still being counted.
@@ -18,7 +20,7 @@ type Memory struct {
 
 // Memory returns what Resume needs.
 func (w *Window) Memory() Memory {
-	m := Memory{LastCommit: w.lastCommit, HadMembers: w.hadMembers, Versions: sortedKeys(w.versions)}
+	m := Memory{LastCommit: w.lastCommit, HadMembers: w.hadMembers, MemberlessSince: w.memberlessSince, Versions: sortedKeys(w.versions)}
 	for _, d := range w.deploys {
 		m.Deploys = append(m.Deploys, *d)
 	}
@@ -30,7 +32,7 @@ func (w *Window) Active() bool { return w.hadMembers || !w.lastCommit.IsZero() }
 
 // Resume returns an empty window that remembers what an earlier one knew.
 func Resume(m Memory) *Window {
-	w := &Window{lastCommit: m.LastCommit, hadMembers: m.HadMembers, versions: map[string]float64{}}
+	w := &Window{lastCommit: m.LastCommit, hadMembers: m.HadMembers, memberlessSince: m.MemberlessSince, versions: map[string]float64{}}
 	for _, version := range m.Versions {
 		w.versions[version] = 0
 	}

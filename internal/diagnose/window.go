@@ -23,10 +23,11 @@ type Window struct {
 	outline []point
 	letters map[string]*letterCount // by dead-letter topic
 
-	lastCommit time.Time
-	hadMembers bool
-	deploys    []*deploy
-	versions   map[string]float64 // of the application, and when each was last in a note
+	lastCommit      time.Time
+	hadMembers      bool
+	memberlessSince time.Time // zero while the group has members
+	deploys         []*deploy
+	versions        map[string]float64 // of the application, and when each was last in a note
 }
 
 // point is the whole group at one sweep.
@@ -51,6 +52,7 @@ func (w *Window) Observe(now time.Time, g *lag.Group) []Event {
 
 	events := w.roster.observe(w)
 	w.hadMembers = w.hadMembers || w.roster.everJoined
+	w.observeEmptiness()
 	w.observePartitions()
 	w.observeDeadLetters()
 	w.outline = thin(w.outline, w.now, w.reach, func(p *point) float64 { return p.at }, func(into, dropped *point) { into.lag = max(into.lag, dropped.lag) })

@@ -14,6 +14,8 @@ type GroupDetail struct {
 	Assignor string `json:"assignor,omitempty"`
 	// Epoch rises with each rebalance. It is negative where neither the broker nor the members show it.
 	Epoch int32 `json:"epoch"`
+	// CommitRetentionSeconds is how long the brokers keep the commits once a group has no members. It is nil when unknown.
+	CommitRetentionSeconds *float64 `json:"commit_retention_seconds,omitempty"`
 	// Coordinator is the id of the broker that gave the commits.
 	Coordinator int32         `json:"coordinator"`
 	DeadLetters []DeadLetters `json:"dead_letters,omitempty"`
