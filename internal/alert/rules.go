@@ -172,9 +172,10 @@ func (g *reading) whyDark(i *incident) string {
 		p := &g.Measured.Partitions[k]
 		uncommitted := p.Committed == nil && p.LagOffsets != nil
 		wasLate := i != nil && i.Late == diagnose.Partition{Topic: p.Topic, Number: p.Partition}
+		looksLate := p.LagSeconds != nil && *p.LagSeconds > g.Report.LimitSeconds
 		switch {
 		case p.Abandoned:
-		case p.UnreadBacklog() && g.Report.Status == diagnose.Unknown && *p.LagSeconds > g.Report.LimitSeconds:
+		case p.UnreadBacklog() && g.Report.Status == diagnose.Unknown && looksLate:
 			return partitionName(p.Topic, p.Partition) + " looks " + show.Seconds(*p.LagSeconds) +
 				" behind, and has not been read to rule out transaction markers: raise read_budget"
 		case p.LagSeconds == nil && (!uncommitted || wasLate),

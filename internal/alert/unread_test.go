@@ -20,6 +20,12 @@ func TestABacklogThatStaysUnreadAlerts(t *testing.T) {
 	}
 }
 
+// A search by time gives no lag for a record that is stamped in the future, or not at all.
+func TestABacklogThatIsNeitherReadNorTimedAlerts(t *testing.T) {
+	untimed := group("a", maybeMarkers(900), awaitsRead, unreadable(0))
+	newStory(t).see(6*minute, untimed).want("a warning [blind]").says("orders/0: the broker did not answer")
+}
+
 func TestTheAlertOfAnUnreadTopicNamesIt(t *testing.T) {
 	unread := all(lagging(400), notGaining, finding(diagnose.UnreadTopic, diagnose.Critical))
 	newStory(t).see(2*minute, group("a", unread)).want("a critical [over_limit]").says("orders/0 shows unread_topic.")
