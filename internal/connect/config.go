@@ -101,6 +101,7 @@ func (c *Config) chooseListener(s *settings, flags Flags) (prefix protocol, err 
 	if c.protocol, err = chooseProtocol(s, prefix); err != nil {
 		return "", err
 	}
+	s.warnOfUnknownOwners(c.protocol)
 	return prefix, s.checkUnread(choice, c.protocol, prefix)
 }
 

@@ -11,11 +11,16 @@ import (
 type scope string
 
 var (
-	// fillerWords only lead to a client's settings, as in consumer.override. or source.cluster.
-	fillerWords = []string{"properties", "configuration", "config", "override", "cluster", "auth"}
+	// fillerWords only lead to a client's settings, as in consumer.override., source.cluster. or use_ssl.
+	fillerWords = []string{"properties", "configuration", "config", "override", "cluster", "auth", "use", "enable"}
 	// A reading role is like Keepup's own, so its settings are preferred to the common ones, and those to a writing role's.
 	readingRoles = []string{"consumer", "admin", "incoming"}
 	writingRoles = []string{"producer", "streams", "outgoing"}
+	// otherSoftware are words that show a prefix to be something else's. They only spare a warning, so the list need not be whole.
+	otherSoftware = []string{
+		"server", "management", "http", "https", "web", "rest", "listeners", "grpc", "registry", "bundle",
+		"datasource", "database", "db", "jdbc", "redis", "mongodb", "elasticsearch", "rabbitmq", "mail", "ldap", "zookeeper",
+	}
 )
 
 // scopeOf returns the scope of a prefix. Each document of a file after the first, such as a Spring profile's, has its own.
@@ -87,4 +92,9 @@ func (s *settings) isKafkaClient(in scope) bool {
 		return true
 	}
 	return application.hasAny("kafka") && !application.hasAny("registry")
+}
+
+// ownerIsUnknown reports whether nothing shows if a prefix is a Kafka client's or something else's.
+func (s *settings) ownerIsUnknown(in scope) bool {
+	return !s.isKafkaClient(in) && !in.hasAny(otherSoftware...)
 }

@@ -24,8 +24,10 @@ var (
 	// withoutEffect are settings of a broker, or ones that only tune or select a Java implementation.
 	withoutEffect = regexp.MustCompile(`\.listeners?(\.|$)|\.inter\.broker\.|\.sasl\.(enabled\.mechanisms|kerberos\.|oauthbearer\.method|login\..*(refresh|\.ms$))|` +
 		`\.ssl\.(protocol|providers?|client\.auth|(key|trust)manager\.|secure\.random\.)`)
-	narrowsTLS  = regexp.MustCompile(`\.ssl\.(enabled\.protocols|cipher\.suites|curves\.list|sigalgs\.list|crl\.location)$`)
-	kafkasLogin = regexp.MustCompile(`\.kafka\.(user|username|password|api\.key|api\.secret)$`)
+	narrowsTLS = regexp.MustCompile(`\.ssl\.(enabled\.protocols|cipher\.suites|curves\.list|sigalgs\.list|crl\.location)$`)
+	// kafkasCredential is a login, a certificate or a store whose key has neither ssl nor sasl in it.
+	kafkasCredential = regexp.MustCompile(`\.kafka\.(user|username|password|api\.key|api\.secret|` +
+		`((client|trusted)\.)?(ca|cacert|cafile|cert|certfile|certificate|trust\.store|key\.store)(\..*)?)$`)
 )
 
 var (
@@ -36,6 +38,8 @@ var (
 	}
 	switchedOff  = []string{"", "false", "no", "off", "0", "none", "plaintext"}
 	printableKey = regexp.MustCompile(`^[\w.%>\[\]-]{1,150}$`)
+	// securitySection is the heading of a section of an INI or TOML file, such as [kafka.tls].
+	securitySection = regexp.MustCompile(`^\[+(.*[._-])?(ssl|tls|sasl)\]+$`)
 )
 
 // noteUnread keeps a setting that Keepup does not read if it seems to be about security, and reports whether it did.
@@ -62,7 +66,7 @@ func (s *settings) noteUnread(v setting, words []string, document int) bool {
 }
 
 func classifyUnread(words []string, key, value string, document int) (unread unreadSetting, isSecurity bool) {
-	isSection := key == "[ssl]" || key == "[tls]" || key == "[sasl]"
+	isSection := securitySection.MatchString(key)
 	text := key + " " + value
 	hasMark := slices.ContainsFunc(securityMarks, func(mark string) bool { return strings.Contains(text, mark) })
 	dotted := "." + strings.Join(words, ".")
@@ -88,7 +92,7 @@ func classifyUnread(words []string, key, value string, document int) (unread unr
 		return unreadSetting{scope: scopeOf(words[:start], document), onlyKafkas: hasMark || words[start] == "sasl"}, true
 	case hasMark:
 		return unreadSetting{onlyKafkas: true}, true
-	case saysProtocol, slices.Contains(words, "kafka") && kafkasLogin.MatchString(dotted):
+	case saysProtocol, slices.Contains(words, "kafka") && kafkasCredential.MatchString(dotted):
 		return unreadSetting{scope: scopeOf(words[:len(words)-1], document)}, true
 	default:
 		return unread, false
@@ -127,6 +131,21 @@ func (s *settings) checkUnread(choice clusterChoice, chosen, prefix protocol) er
 		}
 	}
 	return nil
+}
+
+// warnOfUnknownOwners names the TLS settings that were passed over and may yet have been meant for Kafka.
+func (s *settings) warnOfUnknownOwners(chosen protocol) {
+	const warning = "%s is ignored: nothing shows that its prefix is a Kafka client's. If it is, write the setting with Kafka's own key"
+	for _, p := range s.prefixed {
+		if s.ownerIsUnknown(p.scope) && !s.has(p.name) {
+			s.warnf(warning, p.setting)
+		}
+	}
+	for _, u := range s.unread {
+		if s.ownerIsUnknown(u.scope) && !u.onlyKafkas && !chosen.hasTLS() {
+			s.warnf(warning, u.label)
+		}
+	}
 }
 
 // checkUnused is for the settings of a feature that the protocol lacks. They may go unused only if someone has said so.
