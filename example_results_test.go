@@ -14,6 +14,9 @@ func ExampleBatch() {
 	insert := func(_ context.Context, batch []keepup.Message[Order]) error {
 		failed := keepup.BatchError{} // left empty, it is a success
 		for i, m := range batch {
+			if m.Tombstone {
+				continue
+			}
 			if m.Data.Status == "paid" && m.Attempt == 1 {
 				failed[i] = errors.New("deadlock")
 			}
@@ -32,6 +35,9 @@ func ExampleBatch() {
 
 func ExamplePermanent() {
 	ship := func(_ context.Context, m keepup.Message[Order]) error {
+		if m.Tombstone { // It has no value, so m.Data is empty.
+			return nil
+		}
 		if m.Data.Status == "paid" {
 			return keepup.Permanent(errors.New("no such address"))
 		}

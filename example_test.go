@@ -23,6 +23,9 @@ func Example() {
 	defer stop()
 
 	ship := func(_ context.Context, m keepup.Message[Order]) error {
+		if m.Tombstone { // It has no value, so m.Data is empty.
+			return nil
+		}
 		fmt.Println("order", m.Data.ID, m.Data.Status)
 		if m.Data.Status == "paid" {
 			stop()

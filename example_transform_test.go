@@ -14,7 +14,7 @@ import (
 
 func ExampleTransform() {
 	bill := func(_ context.Context, m keepup.Message[Order]) ([]keepup.Output, error) {
-		if m.Data.Status != "paid" {
+		if m.Tombstone || m.Data.Status != "paid" {
 			return nil, nil
 		}
 		return []keepup.Output{{Topic: "invoices", Key: m.Key, Value: fmt.Appendf(nil, "invoice for order %d", m.Data.ID)}}, nil
@@ -25,6 +25,9 @@ func ExampleTransform() {
 
 func ExampleHandOff() {
 	handle := func(_ context.Context, m keepup.Message[Order]) error {
+		if m.Tombstone { // It has no value, so m.Data is empty.
+			return nil
+		}
 		if m.Data.Status == "paid" { // printing its labels takes minutes
 			return keepup.HandOff("orders-slow")
 		}

@@ -32,6 +32,9 @@ func openDatabase(ctx context.Context, url string) (*database, error) {
 		return nil, errors.New("-postgres is not a URL such as postgres://user@host:5432/database")
 	}
 	db := stdlib.OpenDB(*config)
+	// The relay, the pruning and a scrape each need a connection beside the handlers'.
+	db.SetMaxOpenConns(concurrency + 3)
+	db.SetMaxIdleConns(concurrency + 3)
 	if err := db.PingContext(ctx); err != nil {
 		db.Close()
 		return nil, fmt.Errorf("check -postgres: %w", err)

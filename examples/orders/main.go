@@ -1,9 +1,12 @@
-// Orders is an order service that publishes through the outbox, and a shipping consumer that reads through the inbox.
+// Orders is a payments service to copy. For each order event it calls a payment provider, writes a
+// ledger row and publishes a receipt, each once however often the event arrives.
 //
 //	go run ./examples/orders
 //	go run ./examples/orders -postgres postgres://localhost/shop -brokers localhost:9092
+//	go run ./examples/orders -serve -postgres postgres://localhost/shop -config client.properties -provider https://pay.example.com
 //
-// It places some orders and ships them. Then it has Kafka deliver them all again, and ships none twice.
+// Without -serve it runs a trial: it places some orders, refunds one, has Kafka deliver them all again, and counts.
+// The files named trial are only for that. Start reading at service.go.
 package main
 
 import (
@@ -11,28 +14,45 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
-	"time"
+	"syscall"
+
+	"github.com/keepup-kafka/keepup/keepupprops"
 )
 
 type options struct {
-	postgres, brokers string
-	orders            int
+	serve    bool
+	postgres string
+	brokers  string
+	config   string
+	provider string
+	listen   string
+	orders   int
 }
 
 func main() {
 	var o options
-	flag.StringVar(&o.postgres, "postgres", "", "PostgreSQL `URL`; put the password in PGPASSWORD (default a temporary SQLite file)")
-	flag.StringVar(&o.brokers, "brokers", "", "Kafka's host:port `addresses`, with commas between (default an embedded broker)")
-	flag.IntVar(&o.orders, "orders", 5, "how many orders to place")
+	flag.BoolVar(&o.serve, "serve", false, "run as a service until SIGTERM, in place of the trial")
+	flag.StringVar(&o.postgres, "postgres", "", "PostgreSQL `URL`; put the password in PGPASSWORD (default in the trial: a temporary SQLite file)")
+	flag.StringVar(&o.brokers, "brokers", "", "Kafka's host:port `addresses`, with commas between (default in the trial: an embedded broker)")
+	flag.StringVar(&o.config, "config", "", "a client.properties `file` with the brokers, TLS and SASL")
+	flag.StringVar(&o.provider, "provider", "", "with -serve, the payment provider's `URL`")
+	flag.StringVar(&o.listen, "listen", ":8080", "with -serve, the `address` for /livez, /readyz and /metrics")
+	flag.IntVar(&o.orders, "orders", 5, "how many orders the trial places")
 	flag.Parse()
-	slog.SetLogLoggerLevel(slog.LevelWarn)
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, o, os.Stdout)
+	// Kubernetes stops a pod with SIGTERM.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if o.serve {
+		err = serve(ctx, o)
+	} else {
+		slog.SetLogLoggerLevel(slog.LevelWarn)
+		err = runTrial(ctx, o, os.Stdout)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "orders:", err)
@@ -40,74 +60,33 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, o options, out io.Writer) error {
-	if o.orders < 1 {
-		return errors.New("-orders must be at least 1")
+func serve(ctx context.Context, o options) error {
+	if o.postgres == "" || o.provider == "" {
+		return errors.New("-serve requires -postgres and -provider")
+	}
+	kafka, err := loadConnection(o)
+	if err != nil {
+		return err
 	}
 	db, err := openDatabase(ctx, o.postgres)
 	if err != nil {
 		return err
 	}
 	defer db.close()
-	kafka, err := openKafka(ctx, o.brokers)
+	s, err := newService(ctx, db, kafka, provider{url: o.provider})
 	if err != nil {
 		return err
 	}
-	defer kafka.close()
-	shop, err := newShop(ctx, db, kafka.brokers)
+	listener, err := net.Listen("tcp", o.listen)
 	if err != nil {
-		return err
+		return fmt.Errorf("check -listen: %w", err)
 	}
-	shipping, err := newShipping(ctx, db, kafka.brokers, out)
-	if err != nil {
-		return err
-	}
-
-	for i := range o.orders {
-		if err := shop.place(ctx, []string{"kettle", "lamp", "chair"}[i%3]); err != nil {
-			return err
-		}
-	}
-	fmt.Fprintf(out, "Placed %d orders.\n", o.orders)
-
-	// A real service runs both for as long as it lives, and each in its own process.
-	if err := runUntil(ctx, shop.relay.Run, shop.hasPublishedAll); err != nil {
-		return err
-	}
-	if err := runUntil(ctx, shipping.run, kafka.isCaughtUp); err != nil {
-		return err
-	}
-	fmt.Fprintln(out, "Rewinding the group, so that every order is delivered again.")
-	if err := kafka.rewind(ctx); err != nil {
-		return err
-	}
-	if err := runUntil(ctx, shipping.run, kafka.isCaughtUp); err != nil {
-		return err
-	}
-
-	var orders, shipments int
-	if err := db.QueryRowContext(ctx, "SELECT (SELECT count(*) FROM example_orders), count(*) FROM example_shipments").Scan(&orders, &shipments); err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "%d deliveries. The database has %d orders and %d shipments.\n", shipping.deliveries.Load(), orders, shipments)
-	return nil
+	return s.run(ctx, listener)
 }
 
-// runUntil runs a service until it is done, and stops it.
-func runUntil(ctx context.Context, service func(context.Context) error, done func(context.Context) (bool, error)) error {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	ended := make(chan error, 1)
-	go func() { ended <- service(running) }()
-	for {
-		select {
-		case err := <-ended:
-			return errors.Join(err, ctx.Err())
-		case <-time.After(50 * time.Millisecond):
-		}
-		if finished, err := done(ctx); finished || err != nil {
-			stop()
-			return errors.Join(err, <-ended)
-		}
+func loadConnection(o options) (keepupprops.Connection, error) {
+	if o.brokers == "" {
+		return keepupprops.Load(o.config)
 	}
+	return keepupprops.Load(o.config, "bootstrap.servers="+o.brokers)
 }
