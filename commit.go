@@ -106,7 +106,7 @@ func (c *Consumer) commitAll(ctx context.Context, m *committer) error {
 
 // commitLast is a partition's last chance, so it outlasts a rebalance or a coordinator's move.
 func (c *Consumer) commitLast(partitions []*partition) {
-	ctx, cancel := context.WithTimeout(c.values, commitTimeout)
+	ctx, cancel := context.WithTimeout(c.commits, commitTimeout)
 	defer cancel()
 	var committing sync.WaitGroup
 	for _, m := range c.committers {
@@ -151,6 +151,9 @@ func (c *Consumer) commit(ctx context.Context, m *committer, partitions []*parti
 			sent, err = m.send(ctx, partitions, evenUnchanged)
 		}
 		<-m.turn
+	}
+	if errors.Is(err, context.Canceled) {
+		err = cmp.Or(context.Cause(ctx), err)
 	}
 	if !isAny(err, errNothingToCommit, context.Canceled) {
 		notify(c, func(o *Observer) func(CommitEvent) { return o.OnCommit }, CommitEvent{Offsets: sent, Duration: time.Since(started), Err: err})

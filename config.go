@@ -31,6 +31,7 @@ type Config struct {
 	Protocol Protocol
 	// Balancers are the assignors offered, in order of preference. Default cooperative-sticky.
 	// To join a running group of other clients, include the one that they use, such as kgo.RangeBalancer().
+	// While the list holds an eager assignor such as that one, every rebalance drains all of the member's partitions.
 	Balancers []kgo.GroupBalancer
 	// InstanceID makes the member static: a restart within the session
 	// time-out causes no rebalance, and its partitions wait for it. Default none.
@@ -56,10 +57,10 @@ type Config struct {
 	// Observers hear every event, in this order. Default none.
 	Observers []Observer
 
-	// Client holds franz-go options for TLS, SASL and tuning. New refuses those that
-	// choose what to consume, or how to commit or transact. The isolation level, offset
-	// resets, rebalance callbacks and acks are always the library's own. A kgo.RecordPartitioner
-	// places outputs and hand-offs, and not dead letters.
+	// Client holds franz-go options for TLS, SASL and tuning. New refuses those that choose what
+	// to consume, where to start, or how to commit or transact, and the group's callbacks. The isolation
+	// level and acks are always the library's own. A kgo.RecordPartitioner places outputs and
+	// hand-offs, and not dead letters.
 	Client []kgo.Opt
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup"
 )
@@ -15,6 +16,7 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 	with := func(option kgo.Opt) func(*keepup.Config) {
 		return func(c *keepup.Config) { c.Client = []kgo.Opt{kgo.ClientID("mine"), kgo.SessionTimeout(1e10), option} }
 	}
+	callback := func(context.Context, *kgo.Client, map[string][]int32) { t.Error("New called a callback") }
 	for want, change := range map[string]func(*keepup.Config){
 		"":                                    with(kgo.FetchMaxBytes(1 << 20)),
 		"Brokers is empty":                    func(c *keepup.Config) { c.Brokers = nil },
@@ -49,6 +51,19 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 			c.Client = []kgo.Opt{kgo.DefaultProduceTopic("other"), kgo.DefaultProduceTopicAlways()}
 		},
 		"fetch wait": with(kgo.FetchMaxWait(1)),
+
+		"kgo.ConsumeStartOffset: use Config.StartAt":     with(kgo.ConsumeStartOffset(kgo.NewOffset().AtStart())),
+		"kgo.ConsumeResetOffset: use Config.StartAt":     with(kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd())),
+		"in place of kgo.NoResetOffset":                  with(kgo.ConsumeResetOffset(kgo.NoResetOffset())),
+		"kgo.OnPartitionsAssigned: use Observer":         with(kgo.OnPartitionsAssigned(callback)),
+		"kgo.OnPartitionsRevoked: use Observer":          with(kgo.OnPartitionsRevoked(callback)),
+		"kgo.OnPartitionsLost: use Observer.OnRebalance": with(kgo.OnPartitionsLost(callback)),
+		"kgo.AutoCommitCallback: use Observer.OnCommit":  with(kgo.AutoCommitCallback(func(*kgo.Client, *kmsg.OffsetCommitRequest, *kmsg.OffsetCommitResponse, error) {})),
+		"kgo.OnOffsetsFetched: use Observer":             with(kgo.OnOffsetsFetched(func(context.Context, *kgo.Client, *kmsg.OffsetFetchResponse) error { return nil })),
+		"kgo.AdjustFetchOffsetsFn: use Config.StartAt": with(kgo.AdjustFetchOffsetsFn(
+			func(_ context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+				return offsets, nil
+			})),
 	} {
 		config := keepup.Config{Brokers: []string{"unused.invalid:9092"}, Group: "shipping",
 			Routes: []keepup.Route{{Topic: "orders", Handler: keepup.Each(keepup.Raw, func(context.Context, message) error { return nil })}}}

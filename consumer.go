@@ -29,9 +29,10 @@ type Consumer struct {
 	partitioner     partitioner
 
 	// Set by Run before anything else starts.
-	values context.Context // Run's, without its cancellation
-	client *kgo.Client
-	fail   context.CancelCauseFunc
+	values  context.Context // Run's, without its cancellation
+	commits context.Context // ends when a shutdown has no more time to commit
+	client  *kgo.Client
+	fail    context.CancelCauseFunc
 
 	committers   []*committer // one for Transform routes and one for the rest, if there are any
 	transactor   *transactor  // nil with no Transform route
@@ -105,11 +106,8 @@ func New(config Config) (*Consumer, error) {
 	return c, nil
 }
 
-// exitGrace is how long Run waits for calls whose contexts it has cancelled.
-const exitGrace = time.Second
-
 // Run consumes until ctx is cancelled. It then lets running calls finish, commits,
-// leaves the group and returns nil. That takes at most DrainTimeout and 15 s, whatever
+// leaves the group and returns nil. That takes at most DrainTimeout and 7 s, whatever
 // the brokers do. Handlers see ctx's values, but not its cancellation.
 //
 // It returns an error if it cannot start within 30 s: no broker answers, a topic is
@@ -126,9 +124,14 @@ func (c *Consumer) Run(ctx context.Context) error {
 	defer c.enter(stopped)
 
 	c.values = context.WithoutCancel(ctx)
-	live, fail := context.WithCancelCause(ctx)
+	// live has no deadline, so whatever a stop interrupts sees context.Canceled, and does not take it for a time-out of Kafka's.
+	live, fail := context.WithCancelCause(c.values)
 	defer fail(nil)
+	defer context.AfterFunc(ctx, func() { fail(nil) })()
 	c.fail = fail
+	commits, endCommits := context.WithCancelCause(c.values)
+	defer endCommits(nil)
+	c.commits = commits
 	clientLife, endClient := context.WithCancel(context.Background())
 	defer endClient()
 	if err := c.start(live, clientLife); err != nil {
@@ -138,11 +141,11 @@ func (c *Consumer) Run(ctx context.Context) error {
 		return fmt.Errorf("keepup: cannot start: %w", err)
 	}
 
-	// Commits, dead letters and the watch go on through the drain, so they have a context of their own.
+	// Dead letters and the watch go on through the drain, so they have a context of their own.
 	background, stopBackground := context.WithCancel(c.values)
 	var helpers sync.WaitGroup
 	for _, committer := range c.committers {
-		helpers.Go(func() { c.commitLoop(background, committer) })
+		helpers.Go(func() { c.commitLoop(commits, committer) })
 	}
 	helpers.Go(func() { c.watch(background) })
 	helpers.Go(func() { c.watchSilence(live) })
@@ -151,21 +154,17 @@ func (c *Consumer) Run(ctx context.Context) error {
 	}
 	c.pollLoop(live)
 
-	c.mu.Lock()
-	c.phase = stopping
-	c.stopPool()
-	all := slices.Clone(c.partitions)
-	c.mu.Unlock()
-	c.handOver(all)
+	deadline := time.Now().Add(c.config.DrainTimeout + shutdownGrace)
+	c.handOverAll(endCommits)
 	stopBackground()
 	helpers.Wait()
 	if c.transactor != nil {
 		c.transactor.close()
 	}
-	c.leave()
+	c.leave(deadline)
 	endClient() // or Close could wait on a broker that is gone
 	c.client.Close()
-	c.awaitWorkers()
+	c.awaitWorkers(deadline)
 
 	if gone, ok := errors.AsType[*topicGoneError](context.Cause(live)); ok {
 		return fmt.Errorf("keepup: %w", gone)
@@ -198,18 +197,6 @@ func (c *Consumer) start(ctx, clientLife context.Context) (err error) {
 	c.mu.Unlock()
 	c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.routes))...)
 	return nil
-}
-
-func (c *Consumer) awaitWorkers() {
-	exited := make(chan struct{})
-	go func() {
-		c.pool.exited.Wait()
-		close(exited)
-	}()
-	select {
-	case <-exited:
-	case <-time.After(exitGrace):
-	}
 }
 
 // signal wakes the reader of a channel with room for one, unless that is in hand already.

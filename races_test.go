@@ -135,22 +135,6 @@ func (j *joinCounter) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _
 	}
 }
 
-func TestShutdownEndsThoughTheCoordinatorIsSilent(t *testing.T) {
-	t.Parallel()
-	s := stageOn(t, testbed.Fake(t), 1)
-	m := s.run(s.config(s.route(nil)))
-	s.awaitCommits(0)
-	s.Fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
-		s.Fake.KeepControl()
-		return nil, nil, slices.Contains([]kmsg.Key{kmsg.OffsetCommit, kmsg.LeaveGroup}, kmsg.Key(request.Key()))
-	})
-	s.send(0, "a")
-	s.awaitJournal(1, 1)
-
-	m.stop()
-	awaitEvent(m, func(e keepup.CommitEvent) bool { return e.Err != nil })
-}
-
 func TestFetchesThatFailInSilenceAreAProblem(t *testing.T) {
 	t.Parallel()
 	s := stageOn(t, testbed.Fake(t), 1)

@@ -2,12 +2,10 @@ package keepup
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // onRevoked runs beside polling, so the partitions that stay are fed throughout.
@@ -75,27 +73,4 @@ func (c *Consumer) release(change PartitionChange, partitions []*partition) {
 	// The poller may have a rewind in hand. Were it to land once the partition
 	// is back, the client would start the new ownership there and skip records.
 	c.betweenPolls(func() {})
-}
-
-const leaveTimeout = 2 * time.Second
-
-// leave hands the partitions on now, and not when the session times out.
-func (c *Consumer) leave() {
-	request := kmsg.NewPtrLeaveGroupRequest()
-	request.Group = c.config.Group
-	request.MemberID, _ = c.client.GroupMetadata()
-	request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: request.MemberID}}
-
-	patient, cancel := context.WithTimeout(c.values, leaveTimeout)
-	defer cancel()
-	err := c.client.LeaveGroupContext(patient)
-	// The client waits for a pending join, which waits for the group's slowest member.
-	if err != nil && c.config.InstanceID == "" && request.MemberID != "" {
-		direct, cancel := context.WithTimeout(c.values, leaveTimeout)
-		defer cancel()
-		_, err = request.RequestWith(direct, c.client)
-	}
-	if err != nil {
-		c.reportError(ErrorEvent{Err: fmt.Errorf("leave the group: %w", err)})
-	}
 }

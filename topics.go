@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -38,6 +39,21 @@ func (c *Consumer) prepareTopics(ctx context.Context) error {
 			return fmt.Errorf("dead-letter topic %q: %w; mend that, name another in Route.DeadLetterTopic, or set Route.OnFailure to Block",
 				r.DeadLetterTopic, err)
 		}
+	}
+	return c.checkIdempotentWrite(ctx)
+}
+
+// checkIdempotentWrite asks now for the producer id that the first dead letter needs. A Transform's
+// dead letters need none, as they are written under its transactional id.
+func (c *Consumer) checkIdempotentWrite(ctx context.Context) error {
+	writesDeadLetters := func(r Route) bool { return r.OnFailure != Block && !r.Handler.transform }
+	if !slices.ContainsFunc(c.config.Routes, writesDeadLetters) {
+		return nil
+	}
+	// Trouble that passes is no reason to stop: the first write asks again.
+	if _, _, err := c.client.ProducerID(ctx); errors.Is(err, kerr.ClusterAuthorizationFailed) {
+		return fmt.Errorf("this client lacks the IdempotentWrite ACL on the cluster, which dead letters need before Kafka 2.8: "+
+			"grant it, or add kgo.DisableIdempotentWrite() to Config.Client: %w", err)
 	}
 	return nil
 }
