@@ -282,7 +282,7 @@ func TestDetailThatHangsSparesTheLag(t *testing.T) {
 	probe := newProbe(t, kafka.Client, options)
 	crowd.check(probe.sweep())
 	crowd.check(probe.sweep())
-	if asked.Load() > 1 {
+	if asked.Load() > 2 { // one request for the topics, and one for the commits
 		t.Error("the second sweep waited for it again")
 	}
 }

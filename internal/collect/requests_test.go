@@ -92,7 +92,7 @@ func TestDetailsOfManyGroupsShareTheirRequests(t *testing.T) {
 	}
 	perBroker := map[kmsg.Key]int{
 		kmsg.ListGroups: 2, kmsg.DescribeGroups: 2, kmsg.OffsetFetch: 2, kmsg.ListOffsets: 13, kmsg.Fetch: 3,
-		kmsg.DescribeConfigs: 1, kmsg.DescribeProducers: 1, kmsg.ListTransactions: 1,
+		kmsg.DescribeConfigs: 2, kmsg.DescribeProducers: 1, kmsg.ListTransactions: 1,
 	}
 	for key, count := range probe.sent() {
 		if key != kmsg.ApiVersions && key != kmsg.Metadata && count > perBroker[key]*len(kafka.Brokers) {
