@@ -46,7 +46,10 @@ func (s *sweep) spotChecks(waits []*wait) []*wait {
 
 func (s *sweep) spendBudget(ctx context.Context, waits []*wait, allowed time.Duration) {
 	deadline := time.Now().Add(allowed)
-	for wave := 0; wave < readWaves && len(waits) > 0 && time.Now().Before(deadline); wave++ {
+	for wave := 0; len(waits) > 0 && time.Now().Before(deadline); wave++ {
+		if wave >= readWaves && !s.worthAnotherWave(waits[0]) {
+			return
+		}
 		// The sweep's very first wait is read whatever its size, or a batch larger than the budget never would be.
 		var foremost *partitionLog
 		if wave == 0 && s.bytesRead.Load() == 0 {
@@ -63,6 +66,13 @@ func (s *sweep) spendBudget(ctx context.Context, waits []*wait, allowed time.Dur
 		s.readWaits(ctx, waits[:count], deadline, func(l *partitionLog) bool { return l == foremost })
 		waits = filter(waits[count:], func(w *wait) bool { return w.log.err == nil && w.log.unread == nil })
 	}
+}
+
+// worthAnotherWave lets the reads go on while they prove small, as those of transaction markers do.
+// A healthy group whose markers are left unread looks late, and would alert as blind.
+func (s *sweep) worthAnotherWave(next *wait) bool {
+	room := s.options.ReadBudget - int(s.bytesRead.Load())
+	return next.need == unchecked && next.reader.urgent && room >= max(s.options.ReadBudget/4, next.log.readSize())
 }
 
 // readRemote reads from the remote tier only what nothing else can answer, as real consumers share its few threads.

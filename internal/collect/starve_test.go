@@ -126,8 +126,27 @@ func TestGroupsThatCanAlertAreReadBeforeAbandonedOnes(t *testing.T) {
 func TestAWideGroupDoesNotKeepAnotherUnread(t *testing.T) {
 	kafka := testbed.Kafka(t)
 	wide := newCrowd(kafka, 20, 5)
+	for partition := range int32(wide.partitions) {
+		kafka.Produce(withRandomValues(records(wide.topic, partition, 1, ago(0)), 10<<10)...)
+	}
 	narrow := newCrowd(kafka, 1, 1)
 	options := monitoring(wide.group(0), narrow.group(0))
 	options.ReadBudget = 35 << 10 // two reads
 	newProbe(t, kafka.Client, options).sweep().partition(narrow.group(0), narrow.topic, 0).waitsSince(narrow.records[0].Timestamp, 1)
+}
+
+// A cluster of idle transactional topics has thousands of these at the start. Left unread, they alert as blind.
+func TestMarkersAreRuledOutForAsLongAsTheBudgetLasts(t *testing.T) {
+	kafka := testbed.Kafka(t)
+	const partitions = 30
+	topic, group := kafka.Topic(partitions), testbed.Name("group")
+	var all []*kgo.Record
+	for partition := range int32(partitions) {
+		all = append(all, records(topic, partition, 1, ago(time.Hour))...)
+	}
+	kafka.Begin(all...).End(kgo.TryAbort)
+	kafka.Commit(group, topic, make([]int64, partitions)...)
+	options := monitoring(group)
+	options.ReadBudget = 60 << 10 // three reads at their cap, and hundreds of small batches
+	newProbe(t, kafka.Client, options).sweep().expectStatus(group, lag.StatusOK)
 }
