@@ -2,6 +2,7 @@ package collect
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,17 +30,20 @@ func (s *sweep) followReaders(g *group) {
 		committed[tp.topic] = true
 	}
 	membership := lag.Membership{Now: s.time, JoinedUnseen: !s.hasSwept && len(g.readership.Subscriptions) == 0}
+	// A topic that is assigned counts before its first commit, or that commit would look like the arrival of a new reader.
+	known := maps.Clone(committed)
+	maps.Copy(known, g.subscription.topics)
 	for _, member := range g.memberSubscriptions {
-		membership.Subscriptions = append(membership.Subscriptions, member.resolve(committed))
+		membership.Subscriptions = append(membership.Subscriptions, member.resolve(known))
 	}
 	g.readership = g.readership.Observe(membership).NoteCommits(func(topic string) bool { return committed[topic] })
 }
 
-// resolve returns the member's topics, sorted. A pattern stands for the topics with commits that it matches.
-func (m memberSubscription) resolve(committed map[string]bool) []string {
+// resolve returns the member's topics, sorted. A pattern stands for the known topics that it matches.
+func (m memberSubscription) resolve(known map[string]bool) []string {
 	var matched []string
 	if m.pattern != nil {
-		for topic := range committed {
+		for topic := range known {
 			if m.pattern(topic) {
 				matched = append(matched, topic)
 			}

@@ -1,6 +1,7 @@
 package collect_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -94,6 +95,31 @@ func TestTopicThatLosesItsReaderBeforeAnyCommitStillCounts(t *testing.T) {
 	probe.sweep().partition(group, audit, 0).isEstimatedSince(stamped, time.Millisecond, "never committed")
 	shipper.Close()
 	probe.await(group, 0, 0).partition(group, audit, 0).isEstimatedSince(stamped, time.Millisecond, "never committed")
+}
+
+func TestAPatternsFirstCommitIsNoNewReader(t *testing.T) {
+	eachProtocol(t, func(t *testing.T, _ string, protocol kgo.Opt) {
+		kafka := testbed.Kafka(t)
+		orders, audit, group := kafka.Topic(1), kafka.Topic(1), testbed.Name("group")
+		kafka.Produce(records(audit, 0, 5, ago(time.Hour))...)
+		kafka.Commit(group, audit, 1)
+		shipper := kafka.Join(group, protocol, kgo.ConsumeRegex(), kgo.ConsumeTopics("^"+orders+"$"))
+		auditor := kafka.Join(group, protocol, kgo.ConsumeTopics(audit))
+		watch(t, kafka, group).await(group, 2, 2)
+		probe := monitor(t, kafka, group)
+		probe.await(group, 2, 2)
+		testbed.Eventually(t, func() error {
+			first := map[string]map[int32]kgo.EpochOffset{orders: {0: {Epoch: -1}}}
+			shipper.CommitOffsetsSync(t.Context(), first, nil)
+			if probe.sweep().partition(group, orders, 0).Committed == nil {
+				return errors.New("the commit is not there")
+			}
+			return nil
+		})
+
+		auditor.Close()
+		probe.await(group, 1, 1).expectStatus(group, lag.StatusBehind)
+	})
 }
 
 func TestGroupThatMovesToAnotherTopicLeavesTheOldOneOut(t *testing.T) {

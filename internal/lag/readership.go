@@ -102,7 +102,8 @@ func (r Readership) allSubscribed(topics []string) bool {
 // replaced reports whether a new subscription has taken the place of one that left.
 func (r Readership) replaced(left Subscription) bool {
 	return slices.ContainsFunc(r.Subscriptions, func(candidate Subscription) bool {
-		mayReplace := candidate.overlaps(left) || !candidate.Continues
+		isNewReader := len(candidate.Topics) > 0 && !candidate.Continues
+		mayReplace := candidate.overlaps(left) || isNewReader
 		return mayReplace && candidate.present() && candidate.arrivedToReplace(left)
 	})
 }

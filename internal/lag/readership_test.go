@@ -11,7 +11,7 @@ import (
 )
 
 func TestALostReaderIsToldFromAMove(t *testing.T) {
-	// A step is how long it lasts, and then each member's topics, which are single letters.
+	// A step is how long it lasts, and then each member's topics, which are single letters. A dash stands for none.
 	for name, c := range map[string]struct {
 		steps []string
 		lost  string
@@ -26,6 +26,7 @@ func TestALostReaderIsToldFromAMove(t *testing.T) {
 		"a new reader is added long after":        {[]string{"10m a b", "2h a", "10m a c"}, "b"},
 		"the other's pattern gains a topic":       {[]string{"10m a b", "10m a", "10m ac"}, "b"},
 		"it shared one of its topics":             {[]string{"10m a ab", "10m a"}, "b"},
+		"a member that reads nothing joins":       {[]string{"10m a b", "1m a b -", "10m a -"}, "b"},
 		"two of three leave":                      {[]string{"10m a b c", "10m a c", "10m a"}, "bc"},
 
 		"one of a topic's two readers leaves":  {[]string{"10m a b b", "10m a b"}, ""},
@@ -45,7 +46,7 @@ func TestALostReaderIsToldFromAMove(t *testing.T) {
 				length, _ := time.ParseDuration(fields[0])
 				var members [][]string
 				for _, topics := range fields[1:] {
-					members = append(members, strings.Split(topics, ""))
+					members = append(members, strings.Split(strings.Trim(topics, "-"), ""))
 				}
 				for end := clock.Add(length); clock.Before(end); clock = clock.Add(10 * time.Second) {
 					if len(members) > 0 {
