@@ -169,10 +169,10 @@ type serverStatus struct {
 }
 
 // settle waits for ten more sweeps of the first cluster, which outlast every hold, and for what they have to send.
-func (s *served) settle() serverStatus {
+func (s *served) settle() {
 	s.t.Helper()
 	before := await(s, "/status", anything[serverStatus]).Clusters[0].Sweeps
-	return await(s, "/status", func(now serverStatus) bool {
+	await(s, "/status", func(now serverStatus) bool {
 		return now.Clusters[0].Sweeps >= before+10 && now.Receivers[0].Waiting == 0
 	})
 }
