@@ -21,14 +21,10 @@ func (c *Consumer) clientOptions(life context.Context) []kgo.Opt {
 		kgo.RebalanceTimeout(max(time.Minute, config.DrainTimeout+3*commitTimeout)),
 		kgo.TransactionTimeout(commitTimeout), // how long a crash can hold up a transform's readers
 	}
-	start := kgo.NewOffset().AtStart()
-	if config.StartAt == Latest {
-		start = kgo.NewOffset().AtEnd()
-	}
 	ours := []kgo.Opt{
 		kgo.WithContext(life), kgo.SeedBrokers(config.Brokers...), kgo.WithHooks(&c.poller.decoded),
 		kgo.ConsumerGroup(config.Group), kgo.GroupProtocol("consumer"), kgo.Balancers(config.balancers()...),
-		kgo.ConsumeStartOffset(start), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.KeepControlRecords(), // or the commit would stop short of a trailing marker and show false lag
 		kgo.DisableAutoCommit(),

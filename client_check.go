@@ -20,7 +20,7 @@ var refusedOptions = []struct{ option, instead string }{
 	{"Balancers", "use Config.Balancers"},
 	{"InstanceID", "use Config.InstanceID"},
 	{"ServerSideBalancer", "use Config.Protocol"},
-	{"ConsumeStartOffset", "use Config.StartAt"},
+	{"ConsumeStartOffset", "use Config.StartAt or Config.StartTime"},
 	{"ConsumeResetOffset", "use Config.StartAt, and Observer.OnLoss in place of kgo.NoResetOffset"},
 	{"AdjustFetchOffsetsFn", "use Config.StartAt, or reset the group's offsets while it is stopped"},
 	{"OnPartitionsAssigned", "use Observer.OnRebalance"},

@@ -23,9 +23,16 @@ type Config struct {
 	// Buffer bounds the consumer's memory.
 	Buffer Buffer
 
-	// StartAt applies to a partition that the group has never committed. Default Earliest.
-	// A commit that retention has passed goes on from the oldest record left, and is reported as a LossEvent.
+	// StartAt applies to a topic on which the group has no commit. Default Earliest. A partition that is
+	// added later is read from its start. A commit that retention has passed goes on from the oldest
+	// record left, and is reported as a LossEvent.
 	StartAt StartAt
+	// StartTime takes the place of StartAt: each partition begins at its first record
+	// with this timestamp or a later one, or else at its end. Default none.
+	StartTime time.Time
+	// AllowLostCommits lets a group whose commits have expired or been deleted begin again as a new one does.
+	// Without it, Run refuses to start when a dead letter or a transaction shows that the group has run before.
+	AllowLostCommits bool
 
 	// Protocol is the group protocol. Default ClassicProtocol.
 	Protocol Protocol
@@ -74,7 +81,7 @@ type Buffer struct {
 	MaxBytes int64
 }
 
-// StartAt is where a group begins in a partition that it has never committed.
+// StartAt is where a group begins in a topic on which it has no commit.
 type StartAt int
 
 // The places to start.
@@ -105,6 +112,8 @@ func (c Config) withDefaults() (Config, error) {
 		require(len(c.Routes) > 0, "Routes is empty: give a topic and its handler"),
 		require(c.Concurrency <= maxConcurrency, "Concurrency is above %d", maxConcurrency),
 		require(c.StartAt == Earliest || c.StartAt == Latest, "StartAt must be Earliest or Latest"),
+		require(c.StartTime.IsZero() || c.StartAt == Earliest, "StartTime and StartAt are both set: keep one"),
+		require(time.Until(c.StartTime) < time.Minute, "StartTime is in the future: give a time that has passed, or use StartAt: Latest"),
 		require(c.Protocol == ClassicProtocol || c.Protocol == ConsumerProtocol, "Protocol must be ClassicProtocol or ConsumerProtocol"),
 	}
 	c.Concurrency = cmp.Or(c.Concurrency, 64)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -18,10 +19,15 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 	}
 	callback := func(context.Context, *kgo.Client, map[string][]int32) { t.Error("New called a callback") }
 	for want, change := range map[string]func(*keepup.Config){
-		"":                                    with(kgo.FetchMaxBytes(1 << 20)),
-		"Brokers is empty":                    func(c *keepup.Config) { c.Brokers = nil },
-		"Group is empty":                      func(c *keepup.Config) { c.Group = "" },
-		"Routes is empty":                     func(c *keepup.Config) { c.Routes = nil },
+		"":                           with(kgo.FetchMaxBytes(1 << 20)),
+		"Brokers is empty":           func(c *keepup.Config) { c.Brokers = nil },
+		"Group is empty":             func(c *keepup.Config) { c.Group = "" },
+		"Routes is empty":            func(c *keepup.Config) { c.Routes = nil },
+		"StartTime is in the future": func(c *keepup.Config) { c.StartTime = time.Now().Add(time.Hour) },
+		"StartTime and StartAt are both set": func(c *keepup.Config) {
+			c.StartAt = keepup.Latest
+			c.StartTime = time.Now()
+		},
 		"Concurrency is -1":                   func(c *keepup.Config) { c.Concurrency = -1 },
 		`Routes[0] ("orders"): Handler`:       func(c *keepup.Config) { c.Routes[0].Handler = keepup.Each[[]byte](keepup.Raw, nil) },
 		"the same Topic":                      func(c *keepup.Config) { c.Routes = append(c.Routes, c.Routes[0]) },

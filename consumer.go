@@ -72,6 +72,8 @@ type route struct {
 	topicID    [16]byte
 	partitions map[int32]*partition
 
+	partitionsAtStart int32 // how many the topic had when Run began
+
 	deadLetters        []*deadLetter
 	deadLettersWaiting chan struct{}
 
@@ -111,7 +113,8 @@ func New(config Config) (*Consumer, error) {
 // the brokers do. Handlers see ctx's values, but not its cancellation.
 //
 // It returns an error if it cannot start within 30 s: no broker answers, a topic is
-// missing, a dead-letter topic cannot be made or used, or a Transform may not transact.
+// missing, a dead-letter topic cannot be made or used, the group's commits cannot be read
+// or have been lost, or a Transform may not transact.
 // Later it rides out every fault except the deletion of a topic. A Consumer runs once.
 func (c *Consumer) Run(ctx context.Context) error {
 	c.mu.Lock()
@@ -178,10 +181,7 @@ func (c *Consumer) start(ctx, clientLife context.Context) (err error) {
 		return err
 	}
 	c.destinations.client = c.client
-	if err = c.prepareTopics(ctx); err == nil && c.transactor != nil {
-		err = c.transactor.start(ctx, c.client, c.config.Group)
-	}
-	if err != nil {
+	if err = c.prepare(ctx); err != nil {
 		c.client.Close()
 		return err
 	}
@@ -197,6 +197,19 @@ func (c *Consumer) start(ctx, clientLife context.Context) (err error) {
 	c.mu.Unlock()
 	c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.routes))...)
 	return nil
+}
+
+func (c *Consumer) prepare(ctx context.Context) error {
+	if err := c.prepareTopics(ctx); err != nil {
+		return err
+	}
+	if err := c.checkForLostCommits(ctx); err != nil {
+		return err
+	}
+	if c.transactor == nil {
+		return nil
+	}
+	return c.transactor.start(ctx, c.client, c.config.Group)
 }
 
 // signal wakes the reader of a channel with room for one, unless that is in hand already.

@@ -108,8 +108,10 @@ func logObserver(logger *slog.Logger) Observer {
 		},
 		OnLoss: func(e LossEvent) {
 			message := "retention removed records before they were handled"
-			if e.Truncated {
-				message = "the log ends before offsets already read; reading it again"
+			if e.DivergenceUnknown {
+				message = "the commit is past the log's end, and Kafka cannot tell where the log diverged; going on from the end, which skips any records written since it was cut"
+			} else if e.Truncated {
+				message = "the log was cut back past offsets already read; reading it again from there"
 			}
 			log.Error(message, "topic", e.Topic, "partition", e.Partition, "from", e.From, "to", e.To)
 		},

@@ -43,6 +43,8 @@ func (c *Consumer) draftOf(p *partition, note wire.Note) draft {
 	now := c.clock.now()
 	note.WrittenAt, note.AppVersion = time.Now(), c.config.AppVersion
 	note.Running, note.Concurrency = c.pool.running, c.config.Concurrency
+	note.Epochs = p.ownership.epochs.between(note.Offset, note.DoneTo())
+	note.FirstPartitions = p.firstPartitions
 	pause := p.route.queue.Pause()
 	if pause.Reason != "" {
 		note.Pause = &wire.Pause{Reason: pause.Reason, Since: note.WrittenAt.Add(pause.Since - now), Error: pause.Error}
@@ -61,7 +63,7 @@ func (c *Consumer) draftOf(p *partition, note wire.Note) draft {
 	}
 	due := summary != before || now-before.at >= noteRefresh
 	summary.at = now
-	return draft{note: note, epoch: p.epochAt(note.Offset), ownership: p.ownership, summary: summary, due: due}
+	return draft{note: note, epoch: p.ownership.epochs.before(note.Offset), ownership: p.ownership, summary: summary, due: due}
 }
 
 func redact(note *wire.Note) {

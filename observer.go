@@ -124,6 +124,9 @@ type LossEvent struct {
 	// Truncated: the log now ends before offsets that were read or committed, and is read again from
 	// From. Otherwise retention removed the offsets before the group had handled them.
 	Truncated bool
+	// DivergenceUnknown: the commit To was past the log's end, From, and Kafka cannot tell where the log was cut.
+	// Records below From may have been written since the cut, and they are not handled.
+	DivergenceUnknown bool
 }
 
 // ErrorEvent is trouble with the cluster that the consumer goes on through. Topic is empty when it concerns no one partition.

@@ -23,8 +23,9 @@ type partition struct {
 	name  TopicPartition
 	route *route
 
-	ownership   *ownership // the latest
-	fetchPaused bool       // in the client, where it outlives an ownership
+	ownership       *ownership // the latest
+	fetchPaused     bool       // in the client, where it outlives an ownership
+	firstPartitions int32      // passed on from note to note
 }
 
 func (p *partition) label() string { return fmt.Sprintf("%s/%d", p.name.Topic, p.name.Partition) }
@@ -36,9 +37,8 @@ type ownership struct {
 	values context.Context
 	clock  clock
 
-	// The leader epoch of the records from epochFrom on. It lets the next owner notice a truncated log.
-	epoch     int32
-	epochFrom int64
+	lookUp kgo.Offset   // where the client starts, if the ownership's start is not known
+	epochs leaderEpochs // they go with each commit, so that the next owner can notice a truncated log
 
 	heard    bool  // records have arrived since the last check for silence
 	knownEnd int64 // the log's end at that check, if it asked
@@ -53,6 +53,8 @@ type ownership struct {
 	start    int64             // or from here if there is none,
 	cutTo    int64             // and no later than where the log was cut back to
 	doubtful []DeadLetterEvent // written if that commit has passed them
+	// commitPastEnd is a commit that the log does not reach, which counts as none until another replaces it. It is otherwise -1.
+	commitPastEnd int64
 }
 
 func (p *partition) holds(o *ownership) bool { return p.Owned() && p.ownership == o }
@@ -75,7 +77,11 @@ func (c *Consumer) partitionOf(topic string, index int32) *partition {
 func (c *Consumer) own(p *partition, start int64, done []wire.Range) {
 	c.disown(p)
 	ctx, cancel := context.WithCancel(c.values)
-	p.ownership = &ownership{ctx: ctx, cancel: cancel, values: c.values, clock: c.clock, epoch: -1, saved: savedNote{offset: -1}, start: start, cutTo: math.MaxInt64}
+	p.ownership = &ownership{
+		ctx: ctx, cancel: cancel, values: c.values, clock: c.clock,
+		epochs: epochsFrom(start, noEpoch, nil), saved: savedNote{offset: -1},
+		start: start, cutTo: math.MaxInt64, commitPastEnd: -1,
+	}
 	p.Own(start, done)
 }
 
@@ -86,12 +92,4 @@ func (c *Consumer) disown(p *partition) {
 		p.ownership.cancel()
 		c.drained.Broadcast()
 	}
-}
-
-// epochAt returns the leader epoch to commit with an offset, or -1 if that is not known.
-func (p *partition) epochAt(offset int64) int32 {
-	if o := p.ownership; offset > o.epochFrom && offset <= p.Fetched() {
-		return o.epoch
-	}
-	return -1
 }

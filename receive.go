@@ -18,7 +18,7 @@ func (r rewinds) add(p *partition) {
 	if r[p.name.Topic] == nil {
 		r[p.name.Topic] = map[int32]kgo.EpochOffset{}
 	}
-	r[p.name.Topic][p.name.Partition] = kgo.EpochOffset{Epoch: -1, Offset: p.Fetched()}
+	r[p.name.Topic][p.name.Partition] = kgo.EpochOffset{Epoch: p.ownership.epochs.before(p.Fetched()), Offset: p.Fetched()}
 }
 
 // receive buffers one poll's records.
@@ -50,34 +50,33 @@ func (c *Consumer) receive(fetches kgo.Fetches) {
 func (c *Consumer) buffer(f kgo.FetchTopicPartition, stamp int64, again rewinds) {
 	entries := c.entriesOf(c.routes[f.Topic], f.Records)
 	first, last := f.Records[0], f.Records[len(f.Records)-1]
-	var loss *LossEvent
+	var losses []LossEvent
 
 	c.mu.Lock()
 	p := c.partitionOf(f.Topic, f.Partition)
 	switch expected := p.Fetched(); {
 	case !p.Owned():
 	case first.Offset < expected:
-		loss = c.restart(p, first.Offset, again)
+		losses = append(losses, *c.restart(p, first.Offset, again))
 	default:
 		if gone := min(f.LogStartOffset, first.Offset); expected >= 0 && gone > expected {
-			loss = &LossEvent{TopicPartition: p.name, From: expected, To: gone}
+			losses = append(losses, LossEvent{TopicPartition: p.name, From: expected, To: gone})
 		}
 		if expected < 0 {
 			p.ownership.start = first.Offset
 		}
+		if replaced, found := p.ownership.epochs.read(f.Records); found {
+			p.ForgetDone(replaced.From)
+			losses = append(losses, LossEvent{TopicPartition: p.name, From: replaced.From, To: replaced.To, Truncated: true})
+		}
 		if !p.Add(entries, last.Offset+1, stamp) {
 			again.add(p)
-		}
-		if o := p.ownership; o.epoch != last.LeaderEpoch {
-			o.epoch, o.epochFrom = last.LeaderEpoch, last.Offset
 		}
 		p.ownership.fetchErr, p.ownership.heard = nil, true
 		c.offerWork(c.clock.now())
 	}
 	c.mu.Unlock()
-	if loss != nil {
-		notify(c, func(o *Observer) func(LossEvent) { return o.OnLoss }, *loss)
-	}
+	notify(c, func(o *Observer) func(LossEvent) { return o.OnLoss }, losses...)
 }
 
 // entriesOf leaves out transaction markers and records that were replayed for another group.
@@ -110,6 +109,7 @@ func (c *Consumer) restart(p *partition, cutTo int64, again rewinds) *LossEvent 
 	c.own(p, min(cutTo, p.Progress().Offset), nil)
 	if o := p.ownership; p.route.Handler.transform { // the outputs of finished records have just been dropped
 		o.stale, o.start, o.cutTo, o.doubtful = true, old.start, min(cutTo, old.cutTo), old.doubtful
+		o.commitPastEnd = old.commitPastEnd
 	}
 	if draining {
 		p.Drain()

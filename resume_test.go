@@ -42,10 +42,10 @@ func TestWhereConsumptionResumes(t *testing.T) {
 		"foreign metadata":             {commit: 3, metadata: "AQAAAYk=", handled: []int64{3, 4}},
 		"truncated metadata":           {commit: 1, metadata: saved[:len(saved)-2], handled: []int64{1, 2, 3, 4}},
 		"the group was rewound":        {commit: 0, metadata: saved, handled: []int64{0, 1, 2, 3, 4}},
-		"the note outruns the log":     {commit: 2, metadata: note(2, wire.Range{From: 3, To: 9}), handled: []int64{2, 3, 4}},
+		"the note outruns the log":     {commit: 2, metadata: note(2, wire.Range{From: 3, To: 9}), handled: []int64{2, 3, 4}, loss: &keepup.LossEvent{From: 5, To: 9, Truncated: true}},
 		"the unfinished one is gone":   {commit: 1, start: 2, metadata: saved, handled: []int64{4}, loss: &keepup.LossEvent{From: 1, To: 2}},
 		"retention passed the commit":  {commit: 1, start: 3, handled: []int64{3, 4}, loss: &keepup.LossEvent{From: 1, To: 3}},
-		"the commit is past the end":   {commit: 50, handled: []int64{0, 1, 2, 3, 4}, loss: &keepup.LossEvent{From: 0, To: 50, Truncated: true}},
+		"the commit is past the end":   {commit: 50, loss: &keepup.LossEvent{From: 5, To: 50, Truncated: true, DivergenceUnknown: true}},
 		"no commit, and an aged start": {commit: -1, start: 4, handled: []int64{4}},
 	} {
 		t.Run(name, func(t *testing.T) {

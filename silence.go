@@ -59,7 +59,7 @@ func (c *Consumer) checkPartitions(ctx context.Context) {
 	}
 	bounded, cancel := context.WithTimeout(ctx, boundsTimeout)
 	defer cancel()
-	ends := listOffsets(bounded, c.client, silent, -1)
+	ends := listOffsets(bounded, c.client, silent, lastStable)
 
 	var events []ErrorEvent
 	c.mu.Lock()
@@ -98,6 +98,12 @@ func (c *Consumer) checkTopics(ctx context.Context) {
 			}
 			c.mu.Unlock()
 			c.fail(&topicGoneError{r.Topic})
+		}
+		if err == nil && len(topic.Partitions) > 0 {
+			// Left to itself, the client looks for added partitions every five minutes.
+			if leader, _, _ := c.client.PartitionLeader(r.Topic, int32(len(topic.Partitions)-1)); leader < 0 {
+				c.client.ForceMetadataRefresh()
+			}
 		}
 	}
 }

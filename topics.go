@@ -32,6 +32,7 @@ func (c *Consumer) prepareTopics(ctx context.Context) error {
 			return fmt.Errorf("topic %q: %w", r.Topic, err)
 		}
 		r.topicID = source.TopicID
+		r.partitionsAtStart = int32(len(source.Partitions))
 		if r.OnFailure == Block {
 			continue
 		}

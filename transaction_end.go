@@ -78,6 +78,7 @@ func (c *Consumer) recordTransaction(shares []share) map[TopicPartition]int64 {
 	c.mu.Lock()
 	for _, s := range shares {
 		s.ownership.saved, s.ownership.commitErr, saved[s.partition.name] = s.summary, nil, s.note.Offset
+		s.ownership.commitPastEnd = -1
 		if s.partition.holds(s.ownership) {
 			s.partition.Committed(s.note.Offset)
 			c.afterFinish(s.partition)

@@ -31,8 +31,11 @@ type transactor struct {
 	aborts     int              // in a row, for offsets that were not taken
 }
 
+// transactionalIDStem is how the transactional id of each of the group's members begins.
+func (c *Config) transactionalIDStem() string { return c.TransactionalIDPrefix + c.Group + "/" }
+
 func newTransactor(config Config) *transactor {
-	id := config.TransactionalIDPrefix + config.Group + "/" + cmp.Or(config.InstanceID, rand.Text())
+	id := config.transactionalIDStem() + cmp.Or(config.InstanceID, rand.Text())
 	return &transactor{id: id, budget: maxTransactionBytes, roundBytes: map[string]int64{}}
 }
 

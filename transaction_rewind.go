@@ -53,15 +53,18 @@ func (c *Consumer) rewindStale(ctx context.Context, partitions []*partition) err
 			if !answered || !p.holds(old) || p.Draining() {
 				continue
 			}
-			start := commit
-			if commit < 0 {
+			start := commit.Offset
+			if start < 0 || start == old.commitPastEnd {
 				start = old.start
 			}
 			c.own(p, min(start, old.cutTo), nil)
-			p.ownership.saved.offset = commit
+			p.ownership.saved.offset = commit.Offset
+			if commit.Offset > p.Fetched() {
+				p.ownership.commitPastEnd = commit.Offset
+			}
 			again.add(p)
 			for _, event := range old.doubtful {
-				if event.Offset < commit {
+				if event.Offset < start {
 					written = append(written, event)
 				}
 			}
@@ -74,7 +77,7 @@ func (c *Consumer) rewindStale(ctx context.Context, partitions []*partition) err
 }
 
 // stableCommits fails with UnstableOffsetCommit while a transaction has offsets pending.
-func (c *Consumer) stableCommits(ctx context.Context, partitions map[*partition]*ownership) (map[TopicPartition]int64, error) {
+func (c *Consumer) stableCommits(ctx context.Context, partitions map[*partition]*ownership) (map[TopicPartition]commitRecord, error) {
 	byRoute := map[*route][]int32{}
 	for p := range partitions {
 		byRoute[p.route] = append(byRoute[p.route], p.name.Partition)
@@ -90,17 +93,5 @@ func (c *Consumer) stableCommits(ctx context.Context, partitions map[*partition]
 	if err != nil {
 		return nil, err
 	}
-	commits := map[TopicPartition]int64{}
-	for _, g := range response.Groups {
-		err = errors.Join(err, kerr.ErrorForCode(g.ErrorCode))
-		for _, t := range g.Topics {
-			for _, p := range t.Partitions {
-				if p.ErrorCode != 0 {
-					return nil, kerr.ErrorForCode(p.ErrorCode)
-				}
-				commits[TopicPartition{c.topicName(t.Topic, t.TopicID), p.Partition}] = p.Offset
-			}
-		}
-	}
-	return commits, err
+	return c.commitsIn(response)
 }

@@ -14,15 +14,29 @@ import (
 	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
-func TestTransformReadsALogAgainThatEndsBeforeItsCommit(t *testing.T) {
+func TestTransformGoesOnFromTheEndOfALogThatEndsBeforeItsCommit(t *testing.T) {
 	t.Parallel()
 	p := newPipeline(t, testbed.Kafka(t), 1)
-	p.send(0, cycle(5, 2)...)
+	p.send(0, cycle(2, 2)...)
 	p.Commit(p.group, p.topic, 50)
 	m := p.run(p.config(p.transform(nil)))
-	awaitEvent(m, func(e keepup.LossEvent) bool { return e.Truncated })
+	awaitEvent(m, func(e keepup.LossEvent) bool { return e.DivergenceUnknown })
+	p.send(0, cycle(3, 2)...)
 	p.awaitCommits(5)
-	p.expectOutputs([]int64{5})
+	p.expectOutputs([]int64{5}, nameOf(0, 0), nameOf(0, 1))
+}
+
+func TestTransformInDoubtDoesNotGoBackToACommitPastTheEnd(t *testing.T) {
+	t.Parallel()
+	p := newPipeline(t, testbed.Fake(t), 1)
+	p.send(0, cycle(2, 2)...)
+	p.Commit(p.group, p.topic, 50)
+	p.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.InvalidTxnState})
+	p.run(p.config(p.transform(nil)))
+	p.awaitCommits(2)
+	p.send(0, cycle(3, 2)...)
+	p.awaitCommits(5)
+	p.expectOutputs([]int64{5}, nameOf(0, 0), nameOf(0, 1))
 }
 
 func TestTransformSkipsNothingThatAPlainHandlerDidOutOfOrder(t *testing.T) {

@@ -55,6 +55,9 @@ func (p *Partition[R]) Own(start int64, done []wire.Range) {
 	p.route.scheduler.owned++
 }
 
+// ForgetDone takes back what an earlier owner finished from an offset on, as other records have those offsets now.
+func (p *Partition[R]) ForgetDone(from int64) { p.inherited = wire.RangesBelow(p.inherited, from) }
+
 // Owned reports whether an ownership is in progress.
 func (p *Partition[R]) Owned() bool { return p.owned }
 

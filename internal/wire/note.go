@@ -16,6 +16,22 @@ type Range struct {
 	To   int64 `json:"to"`
 }
 
+// RangesBelow returns the parts of ranges that are below an offset.
+func RangesBelow(ranges []Range, offset int64) (below []Range) {
+	for _, r := range ranges {
+		if r.From < offset {
+			below = append(below, Range{r.From, min(r.To, offset)})
+		}
+	}
+	return below
+}
+
+// EpochSpan says in which leader epoch some offsets were read: those from the end of the span before it, up to To.
+type EpochSpan struct {
+	Epoch int32 // -1 if it is not known
+	To    int64
+}
+
 // Note is what the library knows about a partition at one commit.
 type Note struct {
 	WrittenAt time.Time `json:"written_at"`
@@ -25,6 +41,12 @@ type Note struct {
 	// An encoded note may lack the highest; DoneCount counts them all.
 	Done      []Range `json:"done,omitempty"`
 	DoneCount int64   `json:"done_count"`
+	// Epochs follow on from Offset. A record of another epoch was written after a truncation, and is not done.
+	// They may end before Done does, and nothing then checks the rest.
+	Epochs []EpochSpan `json:"-"`
+
+	// FirstPartitions is how many partitions the topic had when the group began it at its end or at a time. It is otherwise 0.
+	FirstPartitions int32 `json:"-"`
 
 	Blocked *Blocked `json:"blocked,omitempty"`
 	HotKey  *HotKey  `json:"hot_key,omitempty"`
@@ -76,6 +98,14 @@ type Pause struct {
 	Reason PauseReason `json:"reason"`
 	Since  time.Time   `json:"since"`
 	Error  string      `json:"error,omitempty"`
+}
+
+// DoneTo returns the offset after the last one in Done, or 0 if Done is empty.
+func (n *Note) DoneTo() int64 {
+	if len(n.Done) == 0 {
+		return 0
+	}
+	return n.Done[len(n.Done)-1].To
 }
 
 // Unfinished returns how many offsets from start up to end still need work.

@@ -21,6 +21,8 @@ const (
 	tagHotKey
 	tagPause
 	tagDone
+	tagEpochs
+	tagStart
 )
 
 // Text limits, in bytes, which leave most of a note to the finished offsets.
@@ -33,10 +35,13 @@ const (
 var noteEncoding = base64.RawURLEncoding.Strict()
 
 // Encode returns the note in at most limit characters. It drops finished offsets
-// from the highest down, then everything but the commit, and at last returns "".
+// from the highest down, then the status, and at last returns "".
 func (n *Note) Encode(limit int) string {
 	room := noteEncoding.DecodedLen(max(0, limit-len(notePrefix))) - crc32.Size
 	raw := appendSection(nil, tagCommit, n.WrittenAt.UnixMilli(), n.Offset, n.DoneCount)
+	if n.FirstPartitions > 0 {
+		raw = appendSection(raw, tagStart, int64(n.FirstPartitions))
+	}
 	if len(raw) > room {
 		return ""
 	}
@@ -44,7 +49,10 @@ func (n *Note) Encode(limit int) string {
 		raw = full
 	}
 	const sectionHeader = 4 // the tag, and a length of up to three bytes
-	if runs := encodeRuns(n.Offset, n.Done, room-len(raw)-sectionHeader); len(runs) > 0 {
+	// Finished offsets are never written without their epochs.
+	epochs := n.epochSection()
+	if runs := encodeRuns(n.Offset, n.Done, room-len(raw)-len(epochs)-sectionHeader); len(runs) > 0 {
+		raw = append(raw, epochs...)
 		raw = appendField(append(raw, tagDone), string(runs))
 	}
 	return notePrefix + noteEncoding.EncodeToString(binary.BigEndian.AppendUint32(raw, crc32.ChecksumIEEE(raw)))
@@ -62,6 +70,19 @@ func (n *Note) appendStatus(raw []byte) []byte {
 		raw = appendSection(raw, tagPause, string(p.Reason), p.Since.UnixMilli(), Clip(p.Error, maxNoteError))
 	}
 	return raw
+}
+
+func (n *Note) epochSection() []byte {
+	if len(n.Epochs) == 0 {
+		return nil
+	}
+	values := []any{int64(len(n.Epochs))}
+	from := n.Offset
+	for _, span := range n.Epochs {
+		values = append(values, int64(span.Epoch)+1, span.To-from)
+		from = span.To
+	}
+	return appendSection(nil, tagEpochs, values...)
 }
 
 func appendSection(raw []byte, tag byte, fields ...any) []byte {
@@ -107,6 +128,10 @@ func DecodeNote(metadata string, commit int64) *Note {
 			n.Pause = &Pause{PauseReason(f.text()), f.time(), f.text()}
 		case tagDone:
 			n.Done, f.bad = decodeRuns(commit, f.rest)
+		case tagEpochs:
+			n.Epochs = f.epochs(commit)
+		case tagStart:
+			n.FirstPartitions = int32(f.count())
 		}
 		if sections.bad || f.bad {
 			return nil
@@ -137,6 +162,20 @@ func (f *fields) number() int64 {
 func (f *fields) count() int { return int(min(f.number(), math.MaxInt32)) }
 
 func (f *fields) time() time.Time { return time.UnixMilli(f.number()).UTC() }
+
+func (f *fields) epochs(from int64) (spans []EpochSpan) {
+	for range f.count() {
+		epoch := f.count() - 1
+		length := f.number()
+		if length == 0 || from < 0 || length > math.MaxInt64-from {
+			*f = fields{bad: true}
+			return nil
+		}
+		from += length
+		spans = append(spans, EpochSpan{int32(epoch), from})
+	}
+	return spans
+}
 
 func (f *fields) text() string {
 	size := f.number()

@@ -48,6 +48,33 @@ func TestNoteFixture(t *testing.T) {
 	}
 }
 
+func noteWithEpochs() *wire.Note {
+	note := fullNote()
+	note.Epochs = []wire.EpochSpan{{Epoch: -1, To: 81222}, {Epoch: 0, To: 90_000}, {Epoch: 7, To: 5_000_000_000}}
+	note.FirstPartitions = 12
+	return note
+}
+
+func TestNoteWithEpochsFixture(t *testing.T) {
+	stored := fixture(t, "note-v1-epochs.txt")
+	if diff := cmp.Diff(noteWithEpochs(), wire.DecodeNote(stored, 81220)); diff != "" {
+		t.Error(diff)
+	}
+	if got := noteWithEpochs().Encode(wire.MaxNoteSize); got != stored {
+		t.Errorf("encodes as\n%s", got)
+	}
+}
+
+func TestFinishedOffsetsNeverLoseTheirEpochs(t *testing.T) {
+	for limit := range 400 {
+		encoded := noteWithEpochs().Encode(limit)
+		got := wire.DecodeNote(encoded, 81220)
+		if len(encoded) > limit || got != nil && len(got.Done) > 0 && len(got.Epochs) != 3 {
+			t.Errorf("in %d of %d characters: %+v", len(encoded), limit, got)
+		}
+	}
+}
+
 func seal(raw []byte) string {
 	return "keepup1:" + base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(slices.Clone(raw), crc32.ChecksumIEEE(raw)))
 }
@@ -104,6 +131,7 @@ func TestUnfinished(t *testing.T) {
 
 func FuzzDecodeNote(f *testing.F) {
 	f.Add(unseal(fixture(f, "note-v1.txt")), int64(81220))
+	f.Add(unseal(fixture(f, "note-v1-epochs.txt")), int64(81220))
 	f.Add([]byte{1, 3, 0, 0, 0, 6, 2, 0xff, 0x01}, int64(0))
 	f.Fuzz(func(t *testing.T, raw []byte, commit int64) {
 		wire.DecodeNote("keepup1:"+string(raw), commit)
@@ -117,6 +145,13 @@ func FuzzDecodeNote(f *testing.F) {
 				t.Fatalf("ranges out of order: %v from %d", note.Done, commit)
 			}
 			end = r.To
+		}
+		end = commit
+		for _, span := range note.Epochs {
+			if span.To <= end || span.Epoch < -1 {
+				t.Fatalf("epochs out of order: %v from %d", note.Epochs, commit)
+			}
+			end = span.To
 		}
 		if again := wire.DecodeNote(note.Encode(1<<20), commit); again == nil || !cmp.Equal(again.Done, note.Done, cmpopts.EquateEmpty()) {
 			t.Errorf("%+v came back as %+v", note, again)
