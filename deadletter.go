@@ -34,8 +34,7 @@ func (c *Consumer) divert(p *partition, t *task, cause error, result sched.Resul
 	t.Replace(cloneRecord(t.Record)) // it may wait long, and must not keep a whole fetch alive
 	if result.Outcome == sched.HandedOff {
 		to, _ := errors.AsType[HandOff](cause)
-		origin, _ := identify(t.Record, p.route.topicID)
-		return &deadLetter{task: t, partition: p, record: handOffRecord(t.Record, origin, string(to)), handOff: true}
+		return &deadLetter{task: t, partition: p, record: handOffRecord(t.Record, p.route.topicID, string(to)), handOff: true}
 	}
 	d := c.newDeadLetter(p, t.Record, t.Attempts, cause, result.Error)
 	d.task = t
@@ -57,7 +56,7 @@ func (c *Consumer) newDeadLetter(p *partition, source *kgo.Record, attempts int,
 		partition: p,
 		record: kgo.Record{
 			Topic: p.route.DeadLetterTopic, Partition: source.Partition,
-			Key: source.Key, Value: source.Value, Headers: wire.DeadLetterHeaders(source.Headers, about),
+			Key: source.Key, Value: source.Value, Headers: wire.DeadLetterHeaders(headersWithEpoch(source, p.route.topicID), about),
 		},
 		event: DeadLetterEvent{TopicPartition: p.name, Offset: source.Offset, DeadLetterTopic: p.route.DeadLetterTopic, Attempts: attempts, Cause: cause},
 	}

@@ -73,7 +73,7 @@ func OutcomeOf(err error) Outcome {
 	}
 	outcome := OutcomeOK
 	for _, i := range slices.Sorted(maps.Keys(some)) {
-		if some[i] == nil {
+		if some[i] == nil || errors.Is(some[i], sched.ErrNotRun) {
 			continue
 		}
 		if outcome = outcomes[resultOf(some[i]).Outcome]; outcome != OutcomeHandedOff {
@@ -83,7 +83,7 @@ func OutcomeOf(err error) Outcome {
 	return outcome
 }
 
-var errNotRun = &verdict{err: errors.New("not run, as an earlier record of the batch failed"), outcome: sched.NotRun}
+var errNotRun = &verdict{err: sched.ErrNotRun, outcome: sched.NotRun}
 
 // undecodable classes a decoder's error. Only one that was cut short, or that says so itself, is worth another try.
 func undecodable(err, contextErr error) error {
@@ -100,6 +100,8 @@ func resultOf(err error) sched.Result {
 		result.Outcome, result.Wait = v.outcome, v.wait
 	} else if _, ok := errors.AsType[HandOff](err); ok {
 		result.Outcome = sched.HandedOff
+	} else if errors.Is(err, sched.ErrNotRun) {
+		result.Outcome = sched.NotRun
 	}
 	return result
 }

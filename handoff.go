@@ -24,8 +24,9 @@ type HandOff string
 // Error names the topic.
 func (h HandOff) Error() string { return "hand off to " + string(h) }
 
-func handOffRecord(source *kgo.Record, origin Origin, topic string) kgo.Record {
-	headers := slices.DeleteFunc(slices.Clone(source.Headers), isOwnHeader)
+func handOffRecord(source *kgo.Record, sourceTopicID [16]byte, topic string) kgo.Record {
+	origin, _ := identify(source, sourceTopicID)
+	headers := slices.DeleteFunc(headersWithEpoch(source, sourceTopicID), isTripHeader)
 	return kgo.Record{
 		Topic: topic, Partition: source.Partition, Key: source.Key, Value: source.Value,
 		Headers: append(headers, wire.HandOffHeader(topic, wire.Origin(origin))),

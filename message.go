@@ -30,6 +30,9 @@ type Message[T any] struct {
 	Attempt int
 	// Origin is the same for every delivery of the record, replays and hand-offs included.
 	Origin Origin
+	// OriginEpoch is the leader epoch in which the record was written at its Origin. A log that
+	// is truncated gives its offsets out again, and the epoch then tells the two records apart.
+	OriginEpoch Epoch
 	// Replays counts the times that the record has come back from a dead-letter topic.
 	Replays int
 }
@@ -54,6 +57,14 @@ type Origin struct {
 // String returns the topic id in hex, the partition and the offset, with slashes between.
 func (o Origin) String() string { return wire.Origin(o).String() }
 
+// Epoch is a partition's leader epoch, which rises each time that the partition gets a new leader.
+type Epoch struct {
+	Number int32
+	// Known is false for a record in a format older than Kafka 0.11, and
+	// for one that was dead-lettered or handed off without its epoch.
+	Known bool
+}
+
 // JSON is a decoder that uses encoding/json.
 func JSON[T any](_ context.Context, value []byte) (T, error) {
 	var data T
@@ -66,10 +77,15 @@ func Raw(_ context.Context, value []byte) ([]byte, error) { return value, nil }
 
 func isReplayHeader(header kgo.RecordHeader) bool { return wire.IsReplayHeader(header.Key) }
 
-// isOwnHeader picks the headers that say how a record came to its topic.
-func isOwnHeader(header kgo.RecordHeader) bool {
+// isOwnHeader picks the headers that are hidden from a handler.
+func isOwnHeader(header kgo.RecordHeader) bool { return isTripHeader(header) || isEpochHeader(header) }
+
+// isTripHeader picks the headers that say how a record came to its topic.
+func isTripHeader(header kgo.RecordHeader) bool {
 	return isReplayHeader(header) || header.Key == wire.HandOffKey
 }
+
+func isEpochHeader(header kgo.RecordHeader) bool { return header.Key == wire.EpochKey }
 
 // replayOf returns the replay that brought a record here, if one did.
 func replayOf(record *kgo.Record) (wire.Replay, bool) {
@@ -90,6 +106,27 @@ func identify(record *kgo.Record, topicID [16]byte) (Origin, int) {
 	return Origin{topicID, record.Partition, record.Offset}, 0
 }
 
+// epochAt returns the leader epoch that a record had at its origin.
+func epochAt(origin Origin, record *kgo.Record, topicID [16]byte) Epoch {
+	if number, known := wire.ReadEpoch(wire.Origin(origin), record.Headers); known {
+		return Epoch{number, true}
+	}
+	if origin != (Origin{topicID, record.Partition, record.Offset}) || record.LeaderEpoch < 0 {
+		return Epoch{}
+	}
+	return Epoch{record.LeaderEpoch, true}
+}
+
+// headersWithEpoch returns a copy of a record's headers for its dead letter or its hand-off.
+func headersWithEpoch(record *kgo.Record, topicID [16]byte) []kgo.RecordHeader {
+	headers := slices.DeleteFunc(slices.Clone(record.Headers), isEpochHeader)
+	origin, _ := identify(record, topicID)
+	if epoch := epochAt(origin, record, topicID); epoch.Known {
+		headers = append(headers, wire.EpochHeader(wire.Origin(origin), epoch.Number))
+	}
+	return headers
+}
+
 // describe fills in all but the data.
 func (m *Message[T]) describe(call *call, i int) {
 	t := call.tasks[i]
@@ -102,4 +139,5 @@ func (m *Message[T]) describe(call *call, i int) {
 		m.Headers = slices.DeleteFunc(slices.Clone(m.Headers), isOwnHeader)
 		m.Origin, m.Replays = identify(record, m.Origin.TopicID)
 	}
+	m.OriginEpoch = epochAt(m.Origin, record, call.partition.route.topicID)
 }

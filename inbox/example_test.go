@@ -37,6 +37,9 @@ func ExampleEach() {
 
 	// A route takes this as keepup.Each(keepup.JSON, ship).
 	ship := inbox.Each(in, inbox.DefaultID, func(ctx context.Context, tx *sql.Tx, m keepup.Message[string]) error {
+		if m.Tombstone { // the order was deleted, and m.Data is empty
+			return nil
+		}
 		_, err := tx.ExecContext(ctx, "INSERT INTO shipments VALUES (?)", m.Data)
 		return err
 	})

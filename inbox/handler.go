@@ -2,8 +2,6 @@ package inbox
 
 import (
 	"context"
-	"errors"
-	"maps"
 	"slices"
 
 	"github.com/keepup-kafka/keepup"
@@ -13,7 +11,8 @@ import (
 // calls handle if the id is new, and commits if that returns nil. handle must not end the transaction.
 //
 // id is DefaultID, a HeaderID or your own function. A database that is down, full or read-only
-// gives keepup.Unavailable, so an outage dead-letters nothing.
+// gives keepup.Unavailable, so an outage dead-letters nothing. After a serialization
+// failure or a deadlock the transaction is run again, and the record spends no attempt.
 func Each[T, Tx any](
 	in *Inbox[Tx],
 	id func(keepup.Message[T]) (string, error),
@@ -27,79 +26,21 @@ func Each[T, Tx any](
 		if err != nil {
 			return err
 		}
-		return in.db.Transact(ctx, func(tx Tx) error {
-			if isNew, err := in.Claim(ctx, tx, name); err != nil || !isNew {
-				return err
-			}
-			return handle(ctx, tx, m)
-		})
+		return in.handleNew(ctx, []claim{claimFor(m, name)}, func(tx Tx, _ []bool) error { return handle(ctx, tx, m) })
 	}
 }
 
-// Batch is Each for keepup.Batch: one transaction and one claim for the batch.
-// handle gets only the new records, and is not called if there are none.
-//
-// Any error rolls the whole batch back, even a keepup.BatchError, and each record is then retried alone.
-// A BatchError with no error in it is a success.
-func Batch[T, Tx any](
-	in *Inbox[Tx],
-	id func(keepup.Message[T]) (string, error),
-	handle func(context.Context, Tx, []keepup.Message[T]) error,
-) func(context.Context, []keepup.Message[T]) error {
-	if in == nil || id == nil || handle == nil {
-		return nil
-	}
-	return func(ctx context.Context, batch []keepup.Message[T]) (err error) {
-		ids := make([]string, len(batch))
-		for i, m := range batch {
-			if ids[i], err = id(m); err != nil {
-				return err
-			}
-		}
-		return in.db.Transact(ctx, func(tx Tx) error {
-			isNew, err := in.ClaimAll(ctx, tx, ids)
-			if err != nil {
-				return err
-			}
-			fresh := make([]keepup.Message[T], 0, len(batch))
-			for i, m := range batch {
-				if isNew[i] {
-					fresh = append(fresh, m)
-				}
-			}
-			if len(fresh) == 0 {
-				return nil
-			}
-			result := handle(ctx, tx, fresh)
-			if keepup.OutcomeOf(result) == keepup.OutcomeOK {
-				return nil
-			}
-			err = wholeBatch(result)
-			// Passed on, a hand-off that is meant for some records would take the rest too.
-			_, partial := errors.AsType[keepup.BatchError](result)
-			if _, handOff := errors.AsType[keepup.HandOff](err); handOff && len(batch) > 1 && (partial || len(fresh) < len(batch)) {
-				return errors.New("inbox: part of the batch is to be handed off, so each record will be handled alone")
-			}
+// handleNew runs one transaction. It calls handle if any of the claims is new.
+func (in *Inbox[Tx]) handleNew(ctx context.Context, claims []claim, handle func(tx Tx, isNew []bool) error) error {
+	var isNew []bool
+	err := in.db.TransactForHandler(ctx, in.config.Isolation, func(tx Tx) (err error) {
+		if isNew, err = in.store(ctx, tx, claims); err != nil || !slices.Contains(isNew, true) {
 			return err
-		})
-	}
-}
-
-// wholeBatch takes a BatchError apart. Passed on, it would acknowledge records whose effects were rolled back.
-// The consumer does not look for one inside joined errors, and finds their verdicts all the same.
-func wholeBatch(err error) error {
-	some, partial := errors.AsType[keepup.BatchError](err)
-	if !partial {
-		return err
-	}
-	var first error
-	for _, i := range slices.Sorted(maps.Keys(some)) {
-		if first = some[i]; first != nil {
-			break
 		}
+		return handle(tx, isNew)
+	})
+	if err == nil { // or the repeats will come again, and be counted then
+		in.reportRepeats(claims, isNew)
 	}
-	if _, bare := err.(keepup.BatchError); bare { //nolint:errorlint // a wrapper may carry a verdict of its own, which comes first
-		return errors.Join(first)
-	}
-	return errors.Join(err, first)
+	return err
 }

@@ -19,8 +19,12 @@ func ExampleEach() {
 	config := keepupotel.Config{TracerProvider: sdk.NewTracerProvider(sdk.WithSpanProcessor(spans)), Group: "shipping"}
 
 	// A route takes this as keepup.Each(keepup.JSON, ship).
-	ship := keepupotel.Each(config, func(context.Context, keepup.Message[string]) error {
-		return keepup.Permanent(errors.New("the order is gone"))
+	ship := keepupotel.Each(config, func(_ context.Context, m keepup.Message[string]) error {
+		if m.Tombstone {
+			return keepup.Permanent(errors.New("the order is gone"))
+		}
+		fmt.Println("ship", m.Data)
+		return nil
 	})
 
 	_ = ship(context.Background(), keepup.Message[string]{

@@ -95,6 +95,16 @@ func Batch[T any](config Config, handle func(context.Context, []keepup.Message[T
 	}
 }
 
+// Propagate is for outbox.Config.Propagate. It stores the span that is current at Add in the
+// record's headers, so the consumer's span continues that trace however late the relay sends.
+func Propagate(config Config) func(context.Context, []kgo.RecordHeader) []kgo.RecordHeader {
+	propagator := newTracer(config).propagator
+	return func(ctx context.Context, headers []kgo.RecordHeader) []kgo.RecordHeader {
+		propagator.Inject(ctx, (*carrier)(&headers))
+		return headers
+	}
+}
+
 type tracer struct {
 	trace.Tracer
 	propagator propagation.TextMapPropagator

@@ -25,7 +25,10 @@ func Example() {
 	defer broker.Close()
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	ship := func(context.Context, keepup.Message[[]byte]) error {
+	ship := func(_ context.Context, m keepup.Message[[]byte]) error {
+		if m.Tombstone { // the order was deleted, and m.Data is empty
+			return nil
+		}
 		stop()
 		return nil
 	}

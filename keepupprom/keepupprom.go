@@ -1,4 +1,4 @@
-// Package keepupprom exposes a keepup consumer, or an outbox, to Prometheus.
+// Package keepupprom exposes a keepup consumer, an inbox or an outbox to Prometheus.
 //
 //	metrics := keepupprom.New(keepupprom.Config{Group: "shipping"})
 //	config.Observers = append(config.Observers, metrics.Observer())
@@ -6,7 +6,7 @@
 //	metrics.Watch(consumer)
 //	registry.MustRegister(metrics)
 //
-// docs/library.md lists a consumer's series, and docs/inbox-outbox.md an outbox's.
+// docs/library.md lists a consumer's series, and docs/inbox-outbox.md an inbox's and an outbox's.
 package keepupprom
 
 import (

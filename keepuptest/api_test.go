@@ -28,5 +28,5 @@ func TestAPINamesOnlyTheStandardLibraryAndKeepup(t *testing.T) {
 			return !isBody
 		})
 	}
-	expect(t, named, map[string]bool{"keepup": true, "testing": true, "time": true})
+	expect(t, named, map[string]bool{"keepup": true, "outbox": true, "testing": true, "time": true})
 }

@@ -21,6 +21,9 @@ func Example() {
 
 	var charged atomic.Int64
 	charge := func(_ context.Context, m keepup.Message[Order]) error {
+		if m.Tombstone { // the order was deleted, and m.Data is empty
+			return nil
+		}
 		charged.Add(m.Data.Cents)
 		return nil
 	}

@@ -56,6 +56,9 @@ type Kit struct {
 
 	member    *member
 	instances int // that have been replaced
+
+	// outboxChecks has a func for each call of Relay, which returns nil once that outbox is empty.
+	outboxChecks []func(context.Context) error
 }
 
 // Start creates the topics, and returns once the consumer owns all their partitions.

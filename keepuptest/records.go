@@ -21,7 +21,7 @@ type Record struct {
 	Key       string // empty for none
 	Value     string
 	Tombstone bool              // the value is null
-	Headers   map[string]string // when read: the last of each name, without those of dead letters and hand-offs
+	Headers   map[string]string // when read: the last of each name, without those of dead letters, hand-offs and the outbox
 }
 
 // DeadLetter is a record that a route gave up, as it was in the route's topic.
@@ -103,9 +103,10 @@ func recordOf(topic string, raw *kgo.Record) Record {
 	return r
 }
 
-// isBookkeeping picks the headers that the library adds to a dead letter or a hand-off.
+// isBookkeeping picks the headers that the library adds to a dead letter, a hand-off or an outbox's record.
 func isBookkeeping(name string) bool {
-	return strings.HasPrefix(name, "kafka_dlt-") || strings.HasPrefix(name, "keepup-dlt-") || name == wire.HandOffKey
+	return strings.HasPrefix(name, "kafka_dlt-") || strings.HasPrefix(name, "keepup-dlt-") ||
+		strings.HasPrefix(name, "keepup-outbox-") || name == wire.HandOffKey || name == wire.EpochKey
 }
 
 // read waits for any transaction that is open on the topic to end.

@@ -11,14 +11,20 @@ import (
 )
 
 // Wait returns once the group has committed every record of the routes' topics, including any that one route wrote
-// for another. If that takes longer than Config.Timeout, it fails the test with what the consumer says holds it up.
+// for another, and the outbox of each Relay is empty.
+// If that takes longer than Config.Timeout, it fails the test with what the consumer says holds it up.
 func (k *Kit) Wait() {
 	k.t.Helper()
 	k.await("every record to be committed", func(ctx context.Context) error {
-		// Commits are read first: whatever a committed record led to is then among the ends.
+		// Commits are read first: whatever a committed record led to is then in an outbox, or among the ends.
 		commits, err := k.admin.FetchOffsets(ctx, k.config.Consumer.Group)
 		if err != nil {
 			return err
+		}
+		for _, checkEmpty := range k.outboxChecks {
+			if err := checkEmpty(ctx); err != nil {
+				return err
+			}
 		}
 		ends, err := k.admin.ListEndOffsets(ctx, k.consumed()...)
 		err = errors.Join(err, ends.Error())

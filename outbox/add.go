@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"regexp"
 	"slices"
@@ -31,28 +32,51 @@ const addRows = `INSERT INTO keepup_outbox (id, topic, key, value, headers)`
 // For use in a handler, a bad record's error comes marked keepup.Permanent, and the database's keepup.Unavailable.
 // A context or a transaction that has already ended gives a plain error.
 func (o *Outbox[Tx]) Add(ctx context.Context, tx Tx, records ...Record) error {
-	// Ids that rise with time keep an inbox's index compact.
-	return o.add(ctx, tx, records, func(int) uuid.UUID { return uuid.Must(uuid.NewV7()) })
+	entries := make([]entry, len(records))
+	for i, r := range records {
+		if o.config.Propagate != nil {
+			r.Headers = o.config.Propagate(ctx, slices.Clone(r.Headers))
+		}
+		// Ids that rise with time keep an inbox's index compact.
+		entries[i] = entry{Record: r, id: uuid.Must(uuid.NewV7())}
+	}
+	return o.add(ctx, tx, entries)
 }
 
-func (o *Outbox[Tx]) add(ctx context.Context, tx Tx, records []Record, id func(index int) uuid.UUID) error {
+// entry is a record with its identity.
+type entry struct {
+	Record
+	id uuid.UUID
+	// epoch is known only where the id was derived from an offset, which a truncation can give out again.
+	epoch keepup.Epoch
+}
+
+func (o *Outbox[Tx]) add(ctx context.Context, tx Tx, entries []entry) error {
 	if err := sqlbox.InTime(ctx, "outbox: add"); err != nil {
 		return err
 	}
-	rows := make([][]any, len(records))
-	for i, r := range records {
-		if err := checkTopic(r.Topic); err != nil {
+	rows := make([][]any, len(entries))
+	for i, e := range entries {
+		if err := checkTopic(e.Topic); err != nil {
 			return keepup.Permanent(fmt.Errorf("outbox: record %d: %w", i, err))
 		}
-		// Headers copied from another record must not pass for this one's id.
-		headers := sqlbox.EncodeHeaders(slices.DeleteFunc(slices.Clone(r.Headers), isOurs))
-		if size := len(r.Key) + len(r.Value) + len(headers); size > o.config.MaxRecordBytes {
+		headers := e.storedHeaders()
+		if size := len(e.Key) + len(e.Value) + len(headers); size > o.config.MaxRecordBytes {
 			return keepup.Permanent(fmt.Errorf("outbox: record %d is %d bytes: shrink it, or raise MaxRecordBytes (%d) and the topic's max.message.bytes",
 				i, size, o.config.MaxRecordBytes))
 		}
-		rows[i] = []any{id(i).String(), r.Topic, sqlbox.Blob(r.Key), sqlbox.Blob(r.Value), sqlbox.Blob(headers)}
+		rows[i] = []any{e.id.String(), e.Topic, sqlbox.Blob(e.Key), sqlbox.Blob(e.Value), sqlbox.Blob(headers)}
 	}
 	return sqlbox.Unavailable(failed("add", o.db.Dialect.Insert(ctx, o.db.In(tx), addRows, rows)))
+}
+
+func (e entry) storedHeaders() []byte {
+	// Headers copied from another record must not pass for this one's id.
+	headers := slices.DeleteFunc(slices.Clone(e.Headers), isOurs)
+	if e.epoch.Known {
+		headers = append(headers, kgo.RecordHeader{Key: sqlbox.EpochHeader, Value: fmt.Append(nil, e.epoch.Number)})
+	}
+	return sqlbox.EncodeHeaders(headers)
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]+$`)
@@ -65,7 +89,7 @@ func checkTopic(topic string) error {
 }
 
 func isOurs(header kgo.RecordHeader) bool {
-	return header.Key == sqlbox.IDHeader || header.Key == sqlbox.ForHeader
+	return header.Key == sqlbox.IDHeader || header.Key == sqlbox.ForHeader || header.Key == sqlbox.EpochHeader
 }
 
 // HandOffHandler is a route's handler that adds each record to the outbox for another topic, which acknowledges it.
@@ -76,14 +100,15 @@ func (o *Outbox[Tx]) HandOffHandler(topic string) keepup.Handler {
 		if checkTopic(topic) != nil || topic == batch[0].Topic {
 			return sqlbox.Unavailable(fmt.Errorf("outbox: cannot hand %q off to %q: name another topic", batch[0].Topic, topic))
 		}
-		records := make([]Record, len(batch))
+		entries := make([]entry, len(batch))
 		for i, m := range batch {
-			records[i] = Record{topic, m.Key, m.Data, m.Headers}
+			source := sqlbox.Identify(m)
+			entries[i] = entry{
+				Record: Record{topic, m.Key, m.Data, m.Headers},
+				id:     uuid.NewSHA1(uuid.Nil, []byte(topic+"\x00"+source)),
+				epoch:  sqlbox.EpochOf(m, source),
+			}
 		}
-		return o.db.Transact(ctx, func(tx Tx) error {
-			return o.add(ctx, tx, records, func(i int) uuid.UUID {
-				return uuid.NewSHA1(uuid.Nil, []byte(topic+"\x00"+sqlbox.Identify(batch[i])))
-			})
-		})
+		return o.db.TransactForHandler(ctx, sql.LevelDefault, func(tx Tx) error { return o.add(ctx, tx, entries) })
 	})
 }

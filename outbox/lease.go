@@ -10,12 +10,11 @@ import (
 )
 
 const (
-	takeLease = `INSERT INTO keepup_outbox_lease (one, holder, turn, expires_at) VALUES (1, $1, 0, {after $2})
+	takeLease = `INSERT INTO keepup_outbox_lease (one, holder, turn, expires_at) SELECT 1, $1, 0, {after $2} WHERE {durably}
 		ON CONFLICT (one) DO UPDATE SET holder = excluded.holder, turn = 0, expires_at = excluded.expires_at
 		WHERE keepup_outbox_lease.expires_at <= {now}`
-	renewLease = `UPDATE keepup_outbox_lease SET expires_at = {after $2} WHERE holder = $1`
-	checkLease = `SELECT true FROM keepup_outbox_lease WHERE holder = $1 AND turn = $2`
-	nextTurn   = `UPDATE keepup_outbox_lease SET turn = turn + 1 WHERE holder = $1 AND turn = $2`
+	renewLease = `UPDATE keepup_outbox_lease SET expires_at = {after $2} WHERE holder = $1 AND {durably}`
+	nextTurn   = `UPDATE keepup_outbox_lease SET turn = turn + 1 WHERE holder = $1 AND turn = $2 AND {durably}`
 )
 
 var errLeaseLost = errors.New("the lease has passed to another relay, or the database went back to an earlier state")
@@ -42,7 +41,7 @@ func (l *lease) take(ctx context.Context) (bool, error) {
 
 func (l *lease) expireIn(ctx context.Context, statement string, length time.Duration) (bool, error) {
 	changed, err := l.store.pool.Exec(ctx, l.store.dialect.SQL(statement), l.holder, length.Milliseconds())
-	return changed == 1, err
+	return changed == 1, l.store.gate.Explain(err)
 }
 
 // keep renews the lease until ctx ends or the lease may be another's.
@@ -70,9 +69,10 @@ func (l *lease) giveUp(ctx context.Context) {
 }
 
 // check shows that no other relay has changed the tables up to now.
+// Once its transaction has committed, the rows that were read before it are durable.
 func (l *lease) check(ctx context.Context, conn sqlbox.Conn) error {
 	var held bool
-	err := conn.Query(ctx, sqlbox.Into(&held), l.store.dialect.SQL(checkLease), l.holder, l.turn)
+	err := conn.Query(ctx, sqlbox.Into(&held), l.store.dialect.SQL(l.store.sql.checkLease), l.holder, l.turn)
 	if err == nil && !held {
 		return errLeaseLost
 	}

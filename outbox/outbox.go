@@ -18,6 +18,9 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"log/slog"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 )
@@ -38,6 +41,9 @@ type Config struct {
 	// MaxRecordBytes is the most that Add takes in a record's key, value and headers, so that one too
 	// large fails its transaction rather than hold up its key. The default, 1,000,000, fits Kafka's. At most 64 MiB.
 	MaxRecordBytes int
+	// Propagate, if set, is given Add's context and a copy of each record's headers, and returns the
+	// headers to store. keepupotel.Propagate carries the trace to the record's consumers that way.
+	Propagate func(context.Context, []kgo.RecordHeader) []kgo.RecordHeader
 }
 
 const largestRecord = 64 << 20
@@ -63,7 +69,7 @@ func New[Tx any](db DB[Tx], config Config) (*Outbox[Tx], error) {
 
 // Migrate creates or upgrades the tables. Every replica may call it at every start.
 func (o *Outbox[Tx]) Migrate(ctx context.Context) error {
-	return failed("migrate", sqlbox.Migrate(ctx, o.db, tables))
+	return failed("migrate", sqlbox.Migrate(ctx, o.db, tables, slog.Default()))
 }
 
 func failed(action string, err error) error {

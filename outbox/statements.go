@@ -10,6 +10,8 @@ type statements struct {
 	read string
 	// writers names the transactions that may yet commit a row. It is empty where rows commit in the order of seq.
 	writers string
+	// checkLease takes a holder and a turn, and returns true if the lease still has them.
+	checkLease string
 	// remove deletes a list of rowNames from the outbox.
 	remove string
 	// hold copies a list of places from the outbox to the held table.
@@ -59,6 +61,9 @@ var dialects = map[*sqlbox.Dialect]*statements{
 		writers: `SELECT CASE WHEN pid IS NULL THEN '` + preparedWriter + `' ELSE virtualtransaction END FROM pg_locks
 			WHERE relation = 'keepup_outbox'::regclass AND mode = 'RowExclusiveLock'
 			AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`,
+		// With synchronous_commit=off a row can be read before its commit is on disk. This write's
+		// own commit comes later in the log and waits for the disk, so a crash cannot take the row back.
+		checkLease: `UPDATE keepup_outbox_lease SET turn = turn WHERE holder = $1 AND turn = $2 AND {durably} RETURNING true`,
 		// These look each item up in turn. As plain joins, a plan could scan the table instead.
 		remove: `DELETE FROM keepup_outbox WHERE ctid = ANY (ARRAY (
 			SELECT (SELECT ctid FROM keepup_outbox WHERE seq = r.seq AND id = r.id) FROM json_to_recordset($1::text::json) AS r (seq bigint, id text)))`,
@@ -69,9 +74,10 @@ var dialects = map[*sqlbox.Dialect]*statements{
 			moveBackInto + ` FROM moved`},
 	},
 	sqlbox.SQLite: {
-		read:     `SELECT ` + readColumns + ` FROM keepup_outbox ORDER BY seq LIMIT ?1`,
-		remove:   `DELETE FROM keepup_outbox WHERE (seq, id) IN (SELECT value ->> 'seq', value ->> 'id' FROM json_each(?1))`,
-		hold:     holdInto + `SELECT lane, reason, retry, ` + movedColumns + ` FROM ` + sqlitePlaces + ` CROSS JOIN keepup_outbox USING (seq)`,
-		moveBack: []string{moveBackInto + sqliteHeld, `DELETE` + sqliteHeld},
+		read:       `SELECT ` + readColumns + ` FROM keepup_outbox ORDER BY seq LIMIT ?1`,
+		checkLease: `SELECT true FROM keepup_outbox_lease WHERE holder = $1 AND turn = $2`,
+		remove:     `DELETE FROM keepup_outbox WHERE (seq, id) IN (SELECT value ->> 'seq', value ->> 'id' FROM json_each(?1))`,
+		hold:       holdInto + `SELECT lane, reason, retry, ` + movedColumns + ` FROM ` + sqlitePlaces + ` CROSS JOIN keepup_outbox USING (seq)`,
+		moveBack:   []string{moveBackInto + sqliteHeld, `DELETE` + sqliteHeld},
 	},
 }

@@ -16,13 +16,14 @@ type store struct {
 	dialect *sqlbox.Dialect
 	sql     *statements
 	pool    sqlbox.Conn
+	gate    *sqlbox.Gate
 	// transact runs work in a transaction.
 	transact func(ctx context.Context, work func(context.Context, sqlbox.Conn) error) error
 }
 
 // newStore has the database end a transaction that is idle for longer than mayIdle, as a frozen relay's is.
 func newStore[Tx any](db *sqlbox.Driver[Tx], mayIdle time.Duration) *store {
-	s := &store{dialect: db.Dialect, sql: dialects[db.Dialect], pool: db.Pool}
+	s := &store{dialect: db.Dialect, sql: dialects[db.Dialect], pool: db.Pool, gate: db.Gate}
 	s.transact = func(ctx context.Context, work func(context.Context, sqlbox.Conn) error) error {
 		ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 		defer cancel()

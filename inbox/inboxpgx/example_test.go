@@ -30,12 +30,15 @@ func ExamplePool() {
 	go in.KeepPruned(ctx)
 
 	ship := func(ctx context.Context, tx pgx.Tx, m keepup.Message[Order]) error {
+		if m.Tombstone { // the order was deleted, and m.Data is empty
+			return nil
+		}
 		_, err := tx.Exec(ctx, "INSERT INTO shipments (order_id) VALUES ($1)", m.Data.ID)
 		return err
 	}
 	consumer, err := keepup.New(keepup.Config{
 		Brokers: []string{os.Getenv("BROKER")}, Group: "shipping",
-		Concurrency: int(pool.Config().MaxConns), // each call holds a connection
+		Concurrency: int(pool.Config().MaxConns) - 1, // each call holds a connection, and the inbox leaves one free
 		Routes:      []keepup.Route{{Topic: "orders", Handler: keepup.Each(keepup.JSON, inbox.Each(in, inbox.DefaultID, ship))}},
 	})
 	check(err)

@@ -68,6 +68,8 @@ func TestBadConfigIsRefusedByName(t *testing.T) {
 	for want, err := range map[string]error{
 		"Group is empty":             errorOf(inbox.New(inbox.SQLite(db), inbox.Config{})),
 		"Retention is 30ns":          errorOf(inbox.New(inbox.SQLite(db), inbox.Config{Group: "g", Retention: 30})),
+		"Isolation is Snapshot":      errorOf(inbox.New(inbox.SQLite(db), inbox.Config{Group: "g", Isolation: sql.LevelSnapshot})),
+		"MaxJobAttempts is -1":       errorOf(inbox.New(inbox.SQLite(db), inbox.Config{Group: "g", MaxJobAttempts: -1})),
 		"database is nil":            errorOf(inbox.New(inboxpgx.Pool(nil), inbox.Config{Group: "g"})),
 		"MaxRecordBytes is -1":       errorOf(outbox.New(outbox.SQLite(db), outbox.Config{MaxRecordBytes: -1})),
 		"Brokers are empty":          errorOf(outbox.NewRelay(box, outbox.RelayConfig{})),

@@ -72,6 +72,9 @@ func contract[Tx any](t *testing.T, create func(*testing.T) string, open opener[
 		}
 	}
 	run(inboxContract[Tx]())
+	run(epochContract[Tx]())
+	run(batchContract[Tx]())
+	run(jobContract[Tx]())
 	run(consumerContract[Tx]())
 	run(outboxContract[Tx]())
 	run(refusalContract[Tx]())
@@ -79,6 +82,7 @@ func contract[Tx any](t *testing.T, create func(*testing.T) string, open opener[
 	run(schemaContract[Tx]())
 	if !strings.Contains(t.Name(), "SQLite") {
 		run(postgresContract[Tx]())
+		run(contentionContract[Tx]())
 	}
 }
 

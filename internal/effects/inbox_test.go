@@ -106,18 +106,18 @@ func inboxContract[Tx any]() map[string]func(*world[Tx]) {
 			equal(w.t, "new of none", w.claimAll(w.in), nil)
 		},
 
-		"a BatchError acknowledges nothing that was rolled back": func(w *world[Tx]) {
-			for _, result := range []error{keepup.BatchError{1: errHandler}, fmt.Errorf("wrapped: %w", keepup.BatchError{1: errHandler})} {
-				err := inbox.Batch(w.in, dataAsID, func(ctx context.Context, tx Tx, batch []message) error {
-					check(w.t, w.applyAll(ctx, tx, batch))
-					return result
-				})(w.t.Context(), messages("a", "b"))
-				equal(w.t, "it failed", err != nil, true)
-				for link := err; link != nil; link = errors.Unwrap(link) {
-					equal(w.t, "the consumer would see a BatchError", fmt.Sprintf("%T", link) == "keepup.BatchError", false)
-				}
+		"a skipped repeat is counted and reported": func(w *world[Tx]) {
+			var heard []inbox.Repeat
+			in := must(inbox.New(w.inboxDB, inbox.Config{Group: "g", OnRepeat: func(r inbox.Repeat) { heard = append(heard, r) }}))
+			a := message{Data: "a", Topic: "orders", Partition: 2, Offset: 7}
+			for range 2 {
+				check(w.t, inbox.Each(in, dataAsID, w.applyOne)(w.t.Context(), a))
 			}
-			equal(w.t, "effects", w.effects(), "")
+			check(w.t, inbox.Batch(in, dataAsID, w.applyAll)(w.t.Context(), []message{{Data: "b"}, a}))
+			w.claimAll(in, "b", "c")
+			repeat := inbox.Repeat{ID: "a", Topic: "orders", Partition: 2, Offset: 7}
+			equal(w.t, "events", heard, []inbox.Repeat{repeat, repeat, {ID: "b"}})
+			equal(w.t, "count", in.Repeats(), 3)
 		},
 
 		"an empty BatchError commits, unless more is said beside it": func(w *world[Tx]) {

@@ -43,6 +43,9 @@ func openBank(t *testing.T, url, topic string) *bank {
 		CREATE TABLE transfers (account bigint, n bigint, payee bigint, amount bigint);
 		CREATE TABLE balances (account bigint PRIMARY KEY, balance bigint NOT NULL DEFAULT 0);
 		CREATE TABLE applied (place bigserial, account bigint, n bigint);
+		-- Whoever holds advisory lock 1 makes the relay's deletes wait.
+		CREATE FUNCTION wait_for_lock() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END';
+		CREATE TRIGGER wait_for_lock BEFORE DELETE ON keepup_outbox EXECUTE FUNCTION wait_for_lock();
 		INSERT INTO payers SELECT generate_series(0, %d);
 		INSERT INTO balances SELECT account FROM payers`, accounts-1)))
 	return b

@@ -74,7 +74,7 @@ func (p *proof) killAfterSend() {
 	tx, err := p.bank.pool.Begin(ctx)
 	if err == nil {
 		defer func() { _ = tx.Rollback(ctx) }()
-		_, err = tx.Exec(ctx, "LOCK TABLE keepup_outbox_lease IN SHARE MODE")
+		_, err = tx.Exec(ctx, "SELECT pg_advisory_xact_lock(1)")
 	}
 	if err != nil {
 		p.t.Log("the kill comes at a random moment: ", err)

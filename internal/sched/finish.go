@@ -2,6 +2,7 @@ package sched
 
 import (
 	"container/heap"
+	"errors"
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/wire"
@@ -20,6 +21,9 @@ const (
 	NotRun              // or cut short by us
 	HandedOff           // given up at once, and no failure
 )
+
+// ErrNotRun, in a batch's errors, gives a record the outcome NotRun. It is here so that the inbox can return it.
+var ErrNotRun = errors.New("not run, as an earlier record of the batch failed")
 
 // Result is one record's outcome.
 type Result struct {

@@ -4,6 +4,7 @@ package sqlbox
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 )
@@ -29,9 +30,13 @@ type Driver[Tx any] struct {
 	Dialect          *Dialect
 	Pool             Conn
 	In               func(Tx) Conn
-	Begin            func(context.Context) (Tx, error)
+	BeginAt          func(context.Context, sql.IsolationLevel) (Tx, error)
 	Commit, Rollback func(context.Context, Tx) error
+	Gate             *Gate
 }
+
+// Begin starts a transaction at the database's default isolation level.
+func (d *Driver[Tx]) Begin(ctx context.Context) (Tx, error) { return d.BeginAt(ctx, sql.LevelDefault) }
 
 // Handle holds a Driver where users cannot reach it. The public DB types embed it under an
 // unexported name. It must have no exported field or method, as those would become theirs.
@@ -54,10 +59,14 @@ func Unwrap[Tx any](db interface{ get() any }) (*Driver[Tx], error) {
 
 // Transact commits if work returns nil, and otherwise rolls back, also on a panic.
 // An error that is the database's fault and not the work's is marked keepup.Unavailable.
-func (d *Driver[Tx]) Transact(ctx context.Context, work func(Tx) error) (err error) {
-	tx, err := d.Begin(ctx)
+func (d *Driver[Tx]) Transact(ctx context.Context, work func(Tx) error) error {
+	return d.transactAt(ctx, sql.LevelDefault, work)
+}
+
+func (d *Driver[Tx]) transactAt(ctx context.Context, level sql.IsolationLevel, work func(Tx) error) (err error) {
+	tx, err := d.BeginAt(ctx, level)
 	if err != nil {
-		return Unavailable(fmt.Errorf("begin a transaction: %w", err))
+		return Unavailable(fmt.Errorf("begin a transaction: %w", d.Gate.Explain(err)))
 	}
 	committing := false
 	defer func() {

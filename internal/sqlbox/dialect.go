@@ -18,6 +18,7 @@ type Dialect struct {
 	macros      map[string]string
 
 	createVersions, lockVersions string
+	limitLockWait                string // empty where a migration that waits holds nobody up
 }
 
 const versionsTable = "CREATE TABLE IF NOT EXISTS keepup_versions (name text PRIMARY KEY, version integer NOT NULL)"
@@ -30,11 +31,16 @@ var Postgres = &Dialect{
 		"after":      "(statement_timestamp() + _::bigint * interval '1 millisecond')",
 		"age":        "(extract(epoch FROM statement_timestamp() - _) * 1000)::bigint",
 		"texts":      "json_array_elements_text(_::text::json)",
+		"pairs":      "json_each_text(_::text::json)",
 		"skipLocked": "FOR UPDATE SKIP LOCKED",
+		"never":      "'infinity'::timestamptz",
+		"durably":    "(current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on')",
 	},
 	// Two sessions that create one table at once collide, even with IF NOT EXISTS. The number spells "keepup".
 	createVersions: "SELECT pg_advisory_xact_lock(x'6b6565707570'::bigint); " + versionsTable,
 	lockVersions:   "LOCK TABLE keepup_versions IN EXCLUSIVE MODE",
+	// Every statement on a table queues behind a migration that is waiting for its lock.
+	limitLockWait: "SET LOCAL lock_timeout = '200ms'",
 }
 
 const sqliteNow = "CAST(unixepoch('subsec') * 1000 AS integer)"
@@ -47,7 +53,10 @@ var SQLite = &Dialect{
 		"after":      "(" + sqliteNow + " + _)",
 		"age":        "(" + sqliteNow + " - _)",
 		"texts":      "json_each(_)",
+		"pairs":      "json_each(_)",
 		"skipLocked": "",
+		"never":      "9223372036854775807",
+		"durably":    "true",
 	},
 	createVersions: versionsTable,
 	lockVersions:   "DELETE FROM keepup_versions WHERE false", // any write takes the lock
@@ -61,7 +70,10 @@ var macro = regexp.MustCompile(`\{(\w+) ?([^}]*)\}`)
 //	{after $1}    that many milliseconds from now
 //	{age column}  the milliseconds since a time
 //	{texts $1}    a table of the items of a List, in the column "value"
+//	{pairs $1}    a table of the entries of a Pairs, in the columns "key" and "value"
 //	{skipLocked}  ends a SELECT that locks its rows and passes over those that others hold
+//	{never}       a time after every other
+//	{durably}     true; once evaluated, the transaction's commit waits for the disk even with synchronous_commit=off
 func (d *Dialect) SQL(statement string) string {
 	expanded := macro.ReplaceAllStringFunc(statement, func(call string) string {
 		parts := macro.FindStringSubmatch(call)
@@ -82,10 +94,16 @@ func List[T any](items []T) string {
 	return string(text)
 }
 
+// Pairs makes one parameter of many keys with their values.
+func Pairs(entries map[string]string) string {
+	text, _ := json.Marshal(entries) // strings cannot fail
+	return string(text)
+}
+
 // rowsPerInsert keeps under every limit on parameters, and bounds the statements that a driver caches.
 const rowsPerInsert = 100
 
-// Insert adds rows of equal length, in order. The head ends with the list of columns.
+// Insert adds rows of equal length, in order and durably. The head ends with the list of columns.
 func (d *Dialect) Insert(ctx context.Context, conn Conn, head string, rows [][]any) error {
 	for chunk := range slices.Chunk(rows, rowsPerInsert) {
 		statement, args := []byte(head+" VALUES "), make([]any, 0, len(chunk)*len(chunk[0]))
@@ -97,7 +115,11 @@ func (d *Dialect) Insert(ctx context.Context, conn Conn, head string, rows [][]a
 			}
 			statement = append(statement, "),"...)
 		}
-		if _, err := conn.Exec(ctx, string(statement[:len(statement)-1]), args...); err != nil {
+		statement = statement[:len(statement)-1]
+		if d.Remote {
+			statement = fmt.Append(statement, " RETURNING ", d.macros["durably"])
+		}
+		if _, err := conn.Exec(ctx, string(statement), args...); err != nil {
 			return err
 		}
 	}

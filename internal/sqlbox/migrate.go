@@ -5,13 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"path"
+	"time"
 )
 
 // Schema is the tables of the inbox or of the outbox.
 type Schema struct {
 	Name string
-	// Files holds schema/DIALECT/NNN_*.sql. File N leads from version N-1 to N, and records that in keepup_versions.
+	// Files holds schema/DIALECT/NNN_*.sql. Each file records itself in keepup_versions, in one of two rows.
+	// A build refuses tables whose row Name is above its own count of files. So a file that
+	// older builds can run beside leaves that row alone, and sets the row Name+"-files".
 	Files fs.FS
 }
 
@@ -23,18 +27,23 @@ func (s Schema) steps(d *Dialect) []string {
 	return files
 }
 
-func (s Schema) version(ctx context.Context, d *Dialect, conn Conn) (version int, err error) {
-	err = conn.Query(ctx, Into(&version), d.SQL("SELECT version FROM keepup_versions WHERE name = $1"), s.Name)
+const readVersions = `SELECT coalesce(max(version), 0), coalesce(max(CASE WHEN name = $1 THEN version END), 0)
+	FROM keepup_versions WHERE name IN ($1, $2)`
+
+// version returns the number of files that have been applied, which may include some that this build does not know.
+func (s Schema) version(ctx context.Context, d *Dialect, conn Conn) (applied int, err error) {
+	var required int
+	err = conn.Query(ctx, Into(&applied, &required), d.SQL(readVersions), s.Name, s.Name+"-files")
 	if isMissingTable(err) {
 		return 0, nil
 	}
-	if known := len(s.steps(d)); err == nil && version > known {
-		err = fmt.Errorf("%w: the tables are version %d and this build knows only %d: upgrade Keepup", ErrSchema, version, known)
+	if known := len(s.steps(d)); err == nil && required > known {
+		err = fmt.Errorf("%w: the tables are version %d and this build knows only %d: upgrade Keepup", ErrSchema, required, known)
 	}
-	return version, err
+	return applied, err
 }
 
-// Check returns nil if the tables are the version that this build uses.
+// Check returns nil if this build can use the tables.
 func (s Schema) Check(ctx context.Context, d *Dialect, conn Conn) error {
 	version, err := s.version(ctx, d, conn)
 	if err == nil && version < len(s.steps(d)) {
@@ -43,9 +52,9 @@ func (s Schema) Check(ctx context.Context, d *Dialect, conn Conn) error {
 	return err
 }
 
-// Explain adds the fix to an error that comes from a missing table.
+// Explain adds the fix to an error that comes from a missing table or column.
 func (s Schema) Explain(err error) error {
-	if isMissingTable(err) {
+	if isMissingTable(err) || isMissingColumn(err) {
 		return fmt.Errorf("%w: %s", err, s.advice())
 	}
 	return err
@@ -56,15 +65,31 @@ func (s Schema) advice() string {
 }
 
 // Migrate applies the steps that the database lacks, all or none. Replicas may call it at once.
-func Migrate[Tx any](ctx context.Context, d *Driver[Tx], s Schema) error {
+func Migrate[Tx any](ctx context.Context, d *Driver[Tx], s Schema, logger *slog.Logger) error {
 	// Tables that are up to date need no right to create any.
 	steps := s.steps(d.Dialect)
-	if version, err := s.version(ctx, d.Dialect, d.Pool); err != nil || version == len(steps) {
+	if version, err := s.version(ctx, d.Dialect, d.Pool); err != nil || version >= len(steps) {
 		return err
 	}
 	if _, err := d.Pool.Exec(ctx, d.Dialect.createVersions); err != nil {
 		return err
 	}
+	for {
+		err := applySteps(ctx, d, s)
+		if sqlState(err) != lockNotAvailable && !LostRace(err) {
+			return err
+		}
+		logger.Warn("a long transaction or a backup is using the tables, so their migration waits", "tables", s.Name)
+		if !Sleep(ctx, 2*time.Second) {
+			return fmt.Errorf("a long transaction or a backup is using the tables: %w", err)
+		}
+	}
+}
+
+const lockNotAvailable = "55P03"
+
+func applySteps[Tx any](ctx context.Context, d *Driver[Tx], s Schema) error {
+	steps := s.steps(d.Dialect)
 	return d.Transact(ctx, func(tx Tx) error {
 		conn := d.In(tx)
 		if _, err := conn.Exec(ctx, d.Dialect.lockVersions); err != nil {
@@ -74,7 +99,12 @@ func Migrate[Tx any](ctx context.Context, d *Driver[Tx], s Schema) error {
 		if err != nil {
 			return err
 		}
-		for _, file := range steps[max(version, 0):] {
+		if d.Dialect.limitLockWait != "" {
+			if _, err := conn.Exec(ctx, d.Dialect.limitLockWait); err != nil {
+				return err
+			}
+		}
+		for _, file := range steps[min(max(version, 0), len(steps)):] {
 			script, err := fs.ReadFile(s.Files, file)
 			if err == nil {
 				_, err = conn.Exec(ctx, string(script))

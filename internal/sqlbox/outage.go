@@ -21,10 +21,16 @@ func Unavailable(err error) error {
 	if isSpentTransaction(err) {
 		return err
 	}
-	if state := sqlState(err); state == "40001" || state == "40P01" { // it lost a race, and the database is well
+	if LostRace(err) {
 		return keepup.Unavailable(err, 10*time.Millisecond)
 	}
 	return keepup.Unavailable(err, time.Second)
+}
+
+// LostRace reports a serialization failure or a deadlock. The database is well, and the transaction may pass if it is run again.
+func LostRace(err error) bool {
+	state := sqlState(err)
+	return state == "40001" || state == "40P01"
 }
 
 // InTime fails if the caller's context has ended before a statement of ours. The database is not to blame for that.
@@ -105,4 +111,8 @@ func isDisconnect(err error) bool {
 
 func isMissingTable(err error) bool {
 	return err != nil && (sqlState(err) == "42P01" || strings.Contains(err.Error(), "no such table"))
+}
+
+func isMissingColumn(err error) bool {
+	return err != nil && (sqlState(err) == "42703" || strings.Contains(err.Error(), "has no column named"))
 }

@@ -11,12 +11,21 @@ func Std(db *sql.DB, dialect *Dialect) *Driver[*sql.Tx] {
 		return nil
 	}
 	return &Driver[*sql.Tx]{
-		Dialect:  dialect,
-		Pool:     stdConn{db},
-		In:       func(tx *sql.Tx) Conn { return stdConn{tx} },
-		Begin:    func(ctx context.Context) (*sql.Tx, error) { return db.BeginTx(ctx, nil) },
+		Dialect: dialect,
+		Pool:    stdConn{db},
+		In:      func(tx *sql.Tx) Conn { return stdConn{tx} },
+		BeginAt: func(ctx context.Context, level sql.IsolationLevel) (*sql.Tx, error) {
+			if dialect == SQLite { // it is always serializable, and some drivers refuse to be told so
+				level = sql.LevelDefault
+			}
+			return db.BeginTx(ctx, &sql.TxOptions{Isolation: level})
+		},
 		Commit:   func(_ context.Context, tx *sql.Tx) error { return tx.Commit() },
 		Rollback: func(_ context.Context, tx *sql.Tx) error { return tx.Rollback() },
+		Gate: NewGate(db, func() (inUse, size int) {
+			stats := db.Stats()
+			return stats.InUse, stats.MaxOpenConnections
+		}),
 	}
 }
 

@@ -3,6 +3,7 @@ package pgxbox
 
 import (
 	"context"
+	"database/sql"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -17,13 +18,24 @@ func Pool(pool *pgxpool.Pool) *sqlbox.Driver[pgx.Tx] {
 		return nil
 	}
 	return &sqlbox.Driver[pgx.Tx]{
-		Dialect:  sqlbox.Postgres,
-		Pool:     conn{pool},
-		In:       func(tx pgx.Tx) sqlbox.Conn { return conn{tx} },
-		Begin:    pool.Begin,
+		Dialect: sqlbox.Postgres,
+		Pool:    conn{pool},
+		In:      func(tx pgx.Tx) sqlbox.Conn { return conn{tx} },
+		BeginAt: func(ctx context.Context, level sql.IsolationLevel) (pgx.Tx, error) {
+			return pool.BeginTx(ctx, pgx.TxOptions{IsoLevel: levels[level]})
+		},
 		Commit:   func(ctx context.Context, tx pgx.Tx) error { return tx.Commit(ctx) },
 		Rollback: func(ctx context.Context, tx pgx.Tx) error { return tx.Rollback(ctx) },
+		Gate: sqlbox.NewGate(pool, func() (inUse, size int) {
+			stats := pool.Stat()
+			return int(stats.AcquiredConns()), int(stats.MaxConns())
+		}),
 	}
+}
+
+// levels leaves out the default, which pgx spells as the empty string.
+var levels = map[sql.IsolationLevel]pgx.TxIsoLevel{
+	sql.LevelReadCommitted: pgx.ReadCommitted, sql.LevelRepeatableRead: pgx.RepeatableRead, sql.LevelSerializable: pgx.Serializable,
 }
 
 type conn struct {
