@@ -13,7 +13,9 @@ import (
 func (c *Consumer) onAssigned(context.Context, *kgo.Client, map[string][]int32) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.joined, c.groupErr = true, nil
+	c.joined = true
+	c.groupErr = nil
+	signal(c.session.checkSoon)
 }
 
 // onOffsetsFetched begins the ownership of newly assigned partitions. The client fetches them only after it returns.

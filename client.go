@@ -22,7 +22,7 @@ func (c *Consumer) clientOptions(life context.Context) []kgo.Opt {
 		kgo.TransactionTimeout(commitTimeout), // how long a crash can hold up a transform's readers
 	}
 	ours := []kgo.Opt{
-		kgo.WithContext(life), kgo.SeedBrokers(config.Brokers...), kgo.WithHooks(&c.poller.decoded),
+		kgo.WithContext(life), kgo.SeedBrokers(config.Brokers...), kgo.WithHooks(&c.poller.decoded, c.session),
 		kgo.ConsumerGroup(config.Group), kgo.GroupProtocol("consumer"), kgo.Balancers(config.balancers()...),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),

@@ -12,7 +12,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/keepup-kafka/keepup/internal/sched"
-	"github.com/keepup-kafka/keepup/internal/wire"
 )
 
 const (
@@ -27,13 +26,13 @@ var errNothingToCommit = errors.New("nothing to commit")
 // committer saves the progress of some routes. Transform routes have their own, so that neither kind waits for the other.
 type committer struct {
 	transactional bool
-	send          func(ctx context.Context, partitions []*partition, evenUnchanged bool) (map[TopicPartition]int64, error)
+	send          func(ctx context.Context, partitions []*partition) (map[TopicPartition]int64, error)
 	interval      time.Duration
 	timeout       time.Duration // of a commit that is not the last
 	soon          chan struct{}
 
-	turn      chan struct{} // held through a commit, so that none overtakes another
-	noteLimit int
+	turn chan struct{} // held through a commit, so that none overtakes another
+	size commitSize
 }
 
 func (c *Consumer) committerFor(r Route) *committer {
@@ -44,7 +43,7 @@ func (c *Consumer) committerFor(r Route) *committer {
 	}
 	m := &committer{
 		transactional: r.Handler.transform, send: c.sendCommit, interval: cmp.Or(c.config.CommitInterval, time.Second), timeout: commitTimeout,
-		soon: make(chan struct{}, 1), turn: make(chan struct{}, 1), noteLimit: wire.MaxNoteSize,
+		soon: make(chan struct{}, 1), turn: make(chan struct{}, 1), size: newCommitSize(),
 	}
 	if m.transactional {
 		m.send, m.interval, c.transactor = c.sendTransaction, cmp.Or(c.config.CommitInterval, 100*time.Millisecond), newTransactor(c.config)
@@ -87,19 +86,12 @@ func (c *Consumer) commitLoop(ctx context.Context, m *committer) {
 
 func (c *Consumer) commitAll(ctx context.Context, m *committer) error {
 	c.mu.Lock()
-	partitions, doubted := m.among(c.partitions), c.clock.now() > c.trustedUntil
+	partitions := m.among(c.partitions)
 	c.mu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()
-	err := c.commit(ctx, m, partitions, doubted)
-	if err != nil && !errors.Is(err, errNothingToCommit) {
+	if err := c.commit(ctx, m, partitions); !errors.Is(err, errNothingToCommit) {
 		return err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	// The broker took it, so this is still a member; or there is nothing that it could have lost.
-	if doubted && (err == nil || !slices.ContainsFunc(c.partitions, func(p *partition) bool { return p.Owned() && p.Fetched() >= 0 })) {
-		c.trust()
 	}
 	return nil
 }
@@ -119,7 +111,7 @@ func (c *Consumer) commitLast(partitions []*partition) {
 
 func (c *Consumer) commitToTheEnd(ctx context.Context, m *committer, partitions []*partition) {
 	for failures := 0; ctx.Err() == nil; {
-		err := c.commit(ctx, m, partitions, false)
+		err := c.commit(ctx, m, partitions)
 		switch {
 		case errors.Is(err, errNothingToCommit):
 			return
@@ -136,8 +128,8 @@ func (c *Consumer) commitToTheEnd(ctx context.Context, m *committer, partitions 
 	}
 }
 
-// commit saves the progress of those partitions that are owned and have news, or of all that are owned.
-func (c *Consumer) commit(ctx context.Context, m *committer, partitions []*partition, evenUnchanged bool) error {
+// commit saves the progress of those partitions that are owned and have news.
+func (c *Consumer) commit(ctx context.Context, m *committer, partitions []*partition) error {
 	started := time.Now()
 	var sent map[TopicPartition]int64
 	var err error
@@ -145,10 +137,12 @@ func (c *Consumer) commit(ctx context.Context, m *committer, partitions []*parti
 	case <-ctx.Done():
 		err = fmt.Errorf("an earlier commit has not ended: %w", ctx.Err())
 	case m.turn <- struct{}{}:
-		sent, err = m.send(ctx, partitions, evenUnchanged)
-		for errors.Is(err, kerr.OffsetMetadataTooLarge) && m.noteLimit > 0 {
-			m.noteLimit /= 2 // this broker allows less than the default
-			sent, err = m.send(ctx, partitions, evenUnchanged)
+		_, generation := c.client.GroupMetadata()
+		m.size.expire(generation)
+		sent, err = m.send(ctx, partitions)
+		for errors.Is(err, kerr.OffsetMetadataTooLarge) && m.size.metadataBytes > 0 {
+			m.size.metadataBytes /= 2 // this broker allows less than the default
+			sent, err = m.send(ctx, partitions)
 		}
 		<-m.turn
 	}

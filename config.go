@@ -42,6 +42,7 @@ type Config struct {
 	Balancers []kgo.GroupBalancer
 	// InstanceID makes the member static: a restart within the session
 	// time-out causes no rebalance, and its partitions wait for it. Default none.
+	// Under ConsumerProtocol, a restart after a crash must wait for the old session to end.
 	InstanceID string
 
 	// CommitInterval is how often progress is saved, and so how much a crash repeats. Default 1s,

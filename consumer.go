@@ -27,6 +27,7 @@ type Consumer struct {
 	clock           clock
 	keySeed         maphash.Seed
 	partitioner     partitioner
+	session         *session
 
 	// Set by Run before anything else starts.
 	values  context.Context // Run's, without its cancellation
@@ -49,9 +50,8 @@ type Consumer struct {
 	phase      phase
 	joined     bool
 	groupErr   error
-	// trustedUntil is when calls stop starting unless the process shows that it is awake.
+	// trustedUntil is when calls stop starting, unless the coordinator confirms again that this is a member.
 	trustedUntil sched.Time
-	trustFor     time.Duration
 }
 
 type task = sched.Task[*kgo.Record]
@@ -97,6 +97,7 @@ func New(config Config) (*Consumer, error) {
 		partitioner:     partitioner{config.Routes, chosen}, destinations: destinations{unusable: map[string]unusableTopic{}},
 	}
 	c.failureLog = newThrottledLogger(config.Logger.With("group", config.Group))
+	c.session = newSession(config, c.clock)
 	c.drained = sync.NewCond(&c.mu)
 	c.pool.alarmAt = sched.Never
 	for _, r := range config.Routes {
@@ -151,6 +152,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 		helpers.Go(func() { c.commitLoop(commits, committer) })
 	}
 	helpers.Go(func() { c.watch(background) })
+	helpers.Go(func() { c.watchMembership(background) })
 	helpers.Go(func() { c.watchSilence(live) })
 	for _, r := range c.routes {
 		helpers.Go(func() { c.writeDeadLetters(background, r) })
@@ -187,13 +189,11 @@ func (c *Consumer) start(ctx, clientLife context.Context) (err error) {
 	}
 	c.mu.Lock()
 	c.pool.alarm, c.pool.check = time.AfterFunc(sched.Never, c.onAlarm), time.AfterFunc(sched.Never, c.onSoloCheck)
-	c.trustFor = max(c.client.OptValue(kgo.SessionTimeout).(time.Duration)/2, 5*watchInterval)
 	for _, m := range c.committers {
 		if m.transactional {
 			m.timeout = max(m.timeout, c.client.OptValue(kgo.TransactionTimeout).(time.Duration))
 		}
 	}
-	c.trust()
 	c.mu.Unlock()
 	c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.routes))...)
 	return nil

@@ -14,7 +14,7 @@ type Health struct {
 	// Live is false when only a restart helps: Run has returned, or a call is ignoring its time-out.
 	// An outage of Kafka or of a downstream leaves it true.
 	Live bool
-	// Ready is true while the consumer is a member of its group and is not stopping.
+	// Ready is true while the consumer is a member of its group, as its coordinator has lately confirmed, and is not stopping.
 	Ready bool
 	// Problems says in words all that is holding work up. It can have entries while Live and Ready are true.
 	Problems []string
@@ -45,17 +45,14 @@ type PartitionHealth struct {
 func (c *Consumer) Health() Health {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	h := Health{Ready: c.phase == running && c.joined, Running: c.pool.running, Concurrency: c.config.Concurrency}
+	membership := c.membershipProblem()
+	h := Health{Ready: c.phase == running && membership == nil, Running: c.pool.running, Concurrency: c.config.Concurrency}
 	problem := func(format string, args ...any) { h.Problems = append(h.Problems, fmt.Sprintf(format, args...)) }
 	switch {
 	case c.phase != running:
 		problem("the consumer is not running")
-	case c.groupErr != nil && !c.joined:
-		problem("not in the group: %v", c.groupErr)
-	case !c.joined:
-		problem("not in the group yet")
-	case c.clock.now() > c.trustedUntil:
-		problem("the process was frozen, and starts no call until a commit shows that it is still a member")
+	case membership != nil:
+		problem("%v", membership)
 	}
 	for _, w := range c.pool.workers {
 		if w.stuck {

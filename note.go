@@ -23,6 +23,7 @@ type savedNote struct {
 type draft struct {
 	note      wire.Note
 	epoch     int32
+	partition *partition
 	ownership *ownership
 	summary   savedNote
 	due       bool
@@ -63,7 +64,7 @@ func (c *Consumer) draftOf(p *partition, note wire.Note) draft {
 	}
 	due := summary != before || now-before.at >= noteRefresh
 	summary.at = now
-	return draft{note: note, epoch: p.ownership.epochs.before(note.Offset), ownership: p.ownership, summary: summary, due: due}
+	return draft{note: note, epoch: p.ownership.epochs.before(note.Offset), partition: p, ownership: p.ownership, summary: summary, due: due}
 }
 
 func redact(note *wire.Note) {

@@ -131,6 +131,7 @@ func (c *Consumer) onFetchError(name TopicPartition, err error, again rewinds) {
 	}
 	switch {
 	case name.Topic == "":
+		err = c.explainGroupError(err)
 		c.groupErr = err
 	case p == nil || !p.Owned():
 	case truncated && truncation.ResetTo < p.Fetched():

@@ -1,8 +1,10 @@
 package keepup
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/keepup-kafka/keepup/internal/sched"
 	"github.com/keepup-kafka/keepup/internal/wire"
@@ -14,13 +16,12 @@ const maxTransactionBytes = 4 << 20
 // share is one partition's part in a transaction: a commit, and the product of every record from the last commit up to it.
 type share struct {
 	draft
-	partition *partition
-	products  []*product
+	products []*product
 }
 
 // sendTransaction is sendCommit for Transform routes.
-func (c *Consumer) sendTransaction(ctx context.Context, partitions []*partition, evenUnchanged bool) (map[TopicPartition]int64, error) {
-	saved, err := c.transact(ctx, partitions, evenUnchanged)
+func (c *Consumer) sendTransaction(ctx context.Context, partitions []*partition) (map[TopicPartition]int64, error) {
+	saved, err := c.transact(ctx, partitions)
 	if err != nil && !errors.Is(err, errNothingToCommit) {
 		err = c.transactor.explain(err)
 		c.recordFailure(partitions, err)
@@ -29,7 +30,7 @@ func (c *Consumer) sendTransaction(ctx context.Context, partitions []*partition,
 }
 
 // transact tries again for as long as it learns of outputs that Kafka refuses.
-func (c *Consumer) transact(ctx context.Context, partitions []*partition, evenUnchanged bool) (map[TopicPartition]int64, error) {
+func (c *Consumer) transact(ctx context.Context, partitions []*partition) (map[TopicPartition]int64, error) {
 	x, now := c.transactor, c.clock.now()
 	var ceilings map[*ownership]int64 // nil on the first try
 	for {
@@ -39,7 +40,7 @@ func (c *Consumer) transact(ctx context.Context, partitions []*partition, evenUn
 		if err := c.rewindStale(ctx, partitions); err != nil {
 			return nil, err
 		}
-		shares := c.draftShares(partitions, ceilings, now, evenUnchanged)
+		shares := c.draftShares(partitions, ceilings, now)
 		if len(shares) == 0 {
 			return nil, errNothingToCommit
 		}
@@ -61,7 +62,7 @@ func (c *Consumer) transact(ctx context.Context, partitions []*partition, evenUn
 	}
 }
 
-func (c *Consumer) draftShares(partitions []*partition, ceilings map[*ownership]int64, now sched.Time, evenUnchanged bool) (shares []share) {
+func (c *Consumer) draftShares(partitions []*partition, ceilings map[*ownership]int64, now sched.Time) (shares []share) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var waiting int64
@@ -77,7 +78,8 @@ func (c *Consumer) draftShares(partitions []*partition, ceilings map[*ownership]
 		if tried {
 			note.Offset = min(note.Offset, ceiling)
 		}
-		s, room := share{partition: p}, c.transactor.budget/max(1, waiting)
+		var s share
+		room := c.transactor.budget / max(1, waiting)
 		p.ownership.refused = nil
 		for _, output := range p.Due() {
 			made := output.Value.(*product)
@@ -94,11 +96,25 @@ func (c *Consumer) draftShares(partitions []*partition, ceilings map[*ownership]
 			}
 			s.products, room = append(s.products, made), room-made.recordBytes()
 		}
-		if s.draft = c.draftOf(p, note); s.due || evenUnchanged || len(s.products) > 0 {
+		if s.draft = c.draftOf(p, note); s.due || len(s.products) > 0 {
 			shares = append(shares, s)
 		}
 	}
-	return shares
+	return longestWaitingLocked(shares)
+}
+
+// longestWaitingLocked keeps as many shares as one commit may hold. The next transaction takes the rest.
+func longestWaitingLocked(shares []share) []share {
+	if len(shares) == 0 {
+		return nil
+	}
+	m := shares[0].partition.route.committer
+	n := m.size.partitions(len(shares))
+	if n < len(shares) {
+		slices.SortStableFunc(shares, func(a, b share) int { return cmp.Compare(a.ownership.saved.at, b.ownership.saved.at) })
+		signal(m.soon)
+	}
+	return shares[:n]
 }
 
 // recordFailure shows an error in Health until each partition's next commit, which it makes due.

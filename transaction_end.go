@@ -28,15 +28,26 @@ func (c *Consumer) endTransaction(ctx context.Context, shares []share) (map[Topi
 			err = errAbortedOften
 		}
 		x.aborts++
+		if x.aborts >= quietAborts { // UNKNOWN_SERVER_ERROR is among the answers that the client hides
+			c.shrinkTransactions(shares)
+		}
 	case !isRebalancing(err):
 		x.close()
 		x.budget /= 2
-		if offered && !errors.Is(err, kerr.OffsetMetadataTooLarge) {
+		if errors.Is(err, kerr.InvalidCommitOffsetSize) {
+			c.shrinkTransactions(shares)
+		} else if offered && !errors.Is(err, kerr.OffsetMetadataTooLarge) {
 			c.doubt(shares)
 			err = fmt.Errorf("the transaction's outcome is unknown, so work goes on from the broker's commit: %w", err)
 		}
 	}
 	return nil, err
+}
+
+// shrinkTransactions follows one whose offsets may have been too large for the offsets topic.
+func (c *Consumer) shrinkTransactions(refused []share) {
+	_, generation := c.client.GroupMetadata()
+	refused[0].partition.route.committer.size.shrink(len(refused), generation)
 }
 
 // quietAborts is how many aborts in a row a rebalance explains.
@@ -64,7 +75,7 @@ func (c *Consumer) addOffsets(request *kmsg.TxnOffsetCommitRequest, shares []sha
 			return errAborted
 		}
 		byRoute[p.route] = append(byRoute[p.route], kmsg.TxnOffsetCommitRequestTopicPartition{
-			Partition: p.name.Partition, Offset: s.note.Offset, LeaderEpoch: s.epoch, Metadata: new(s.note.Encode(p.route.committer.noteLimit)),
+			Partition: p.name.Partition, Offset: s.note.Offset, LeaderEpoch: s.epoch, Metadata: new(s.note.Encode(p.route.committer.size.noteBytes())),
 		})
 	}
 	for r, entries := range byRoute {

@@ -2,6 +2,7 @@ package keepup
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/keepup-kafka/keepup/internal/sched"
@@ -17,6 +18,7 @@ const (
 func (c *Consumer) watch(ctx context.Context) {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
+	wasUnconfirmed := false
 	for {
 		select {
 		case <-ctx.Done():
@@ -25,11 +27,7 @@ func (c *Consumer) watch(ctx context.Context) {
 		}
 		c.mu.Lock()
 		now := c.clock.now()
-		if now <= c.trustedUntil {
-			c.trust()
-		} else {
-			c.commitSoon()
-		}
+		unconfirmed := errors.Is(c.membershipProblem(), errUnconfirmed)
 		for _, p := range c.partitions {
 			if p.fetchPaused && !p.Full() && !p.Draining() || c.poller.sated && p.Hungry() {
 				c.poller.interrupt()
@@ -39,18 +37,14 @@ func (c *Consumer) watch(ctx context.Context) {
 		pauses, badDeploys := c.findRouteChanges()
 		c.mu.Unlock()
 
+		if unconfirmed && !wasUnconfirmed {
+			c.reportError(ErrorEvent{Err: errUnconfirmed})
+		}
+		wasUnconfirmed = unconfirmed
 		notify(c, func(o *Observer) func(StuckEvent) { return o.OnStuck }, stuck...)
 		notify(c, func(o *Observer) func(PauseEvent) { return o.OnPause }, pauses...)
 		notify(c, func(o *Observer) func(BadDeployEvent) { return o.OnBadDeploy }, badDeploys...)
 	}
-}
-
-// trust lets calls start for half a session more. A process that was frozen for longer
-// may have been replaced, so it starts nothing until a commit shows that it has not.
-func (c *Consumer) trust() {
-	now := c.clock.now()
-	c.trustedUntil = now + c.trustFor
-	c.offerWork(now)
 }
 
 func (c *Consumer) findStuck(now sched.Time) (events []StuckEvent) {

@@ -45,6 +45,7 @@ func (a *Apache) serverProperties(n *node) string {
 		// Groups form and change in moments.
 		"group.initial.rebalance.delay.ms=0",
 		"group.min.session.timeout.ms=1000",
+		"group.consumer.min.session.timeout.ms=1000",
 		"group.consumer.min.heartbeat.interval.ms=100",
 		"group.consumer.heartbeat.interval.ms=200",
 		"group.share.min.heartbeat.interval.ms=100",
