@@ -140,6 +140,7 @@ func TestWhichOfAFilesClientsIsFollowed(t *testing.T) {
 		"a store of no known client":    {file: loginUnder("", "a") + "shop.ssl.truststore.location=ca", want: "as a", warning: "shop.ssl.truststore.location ("},
 		"TLS of no known client":        {file: "bootstrap.servers=a\nnet.tls.enable=true", want: "PLAINTEXT", warning: "net.tls.enable ("},
 		"switched off":                  {file: "kafka.bootstrap.servers=a\nkafka.ssl.enabled=false", want: "PLAINTEXT"},
+		"empty mappings":                {file: "kafka:\n  bootstrap.servers: a\n  properties: {}\nserver:\n  ssl: {}", want: "PLAINTEXT"},
 		"an unread key":                 {file: loginUnder("", "a") + "sasl.token=" + canary, want: "as a", warning: "sasl.token ("},
 		"narrower TLS":                  {file: loginUnder("", "a") + "ssl.enabled.protocols=TLSv1.3", want: "as a", warning: "TLS 1.2 or later"},
 		"another client's certificate": {
@@ -181,6 +182,9 @@ func TestSecurityThatCannotBeUsedIsRefusedByName(t *testing.T) {
 		"a placeholder":        {file: "spring.kafka.security.protocol=${PROTOCOL:SSL}", want: "placeholder"},
 		"a switch":             {file: "kafka:\n  tls:\n    enabled: true", want: "kafka.tls.enabled ("},
 		"KafkaJS":              {file: `{"ssl": true}`, want: "seems to ask for security"},
+		"KafkaJS's options":    {file: `{"brokers": ["a:1"], "ssl": {}}`, want: "ssl ("},
+		"empty TLS options":    {file: "kafka:\n  tls: {}", want: "kafka.tls ("},
+		"options that are off": {file: `{"ssl": {"rejectUnauthorized": false}}`, want: "ssl.rejectUnauthorized ("},
 		"a bare password":      {file: "KAFKA_PASSWORD=" + canary, want: "KAFKA_PASSWORD ("},
 		"a section":            {file: "[sasl]\nuser=a", want: "line 1 seems to ask for security"},
 		"a TOML table":         {file: "bootstrap.servers=a\n[kafka.tls]\nenabled = true", want: "line 2 seems to ask for security"},

@@ -25,6 +25,8 @@ var (
 	withoutEffect = regexp.MustCompile(`\.listeners?(\.|$)|\.inter\.broker\.|\.sasl\.(enabled\.mechanisms|kerberos\.|oauthbearer\.method|login\..*(refresh|\.ms$))|` +
 		`\.ssl\.(protocol|providers?|client\.auth|(key|trust)manager\.|secure\.random\.)`)
 	narrowsTLS = regexp.MustCompile(`\.ssl\.(enabled\.protocols|cipher\.suites|curves\.list|sigalgs\.list|crl\.location)$`)
+	// relaxesTLS is Node's switch for checking certificates. Whoever turns it off uses TLS.
+	relaxesTLS = regexp.MustCompile(`\.(ssl|tls)\.reject\.unauthorized$`)
 	// kafkasCredential is a login, a certificate or a store whose key has neither ssl nor sasl in it.
 	kafkasCredential = regexp.MustCompile(`\.kafka\.(user|username|password|api\.key|api\.secret|` +
 		`((client|trusted)\.)?(ca|cacert|cafile|cert|certfile|certificate|trust\.store|key\.store)(\..*)?)$`)
@@ -76,7 +78,7 @@ func classifyUnread(words []string, key, value string, document int) (unread unr
 	saysProtocol := strings.HasSuffix(dotted, ".protocol") && (value == "ssl" || strings.HasPrefix(value, "sasl_"))
 
 	switch {
-	case value != "" && slices.Contains(switchedOff, value), value == "" && !hasMark && !isSection:
+	case value != "" && slices.Contains(switchedOff, value) && !relaxesTLS.MatchString(dotted), value == "" && !hasMark && !isSection:
 		return unread, false
 	case (start >= 0 || hasMark) && !saysProtocol && withoutEffect.MatchString(dotted):
 		return unread, false

@@ -38,6 +38,14 @@ func (s *settings) readYAML(path, text string) error {
 		for _, entry := range entries {
 			v := setting{key: entry.Key, value: strings.TrimSpace(entry.Text()), layer: fromFile, place: placeOf(path, entry.Line)}
 			words := wordsOf(v.key)
+			if entry.EmptyMapping {
+				// To KafkaJS, "ssl": {} asks for TLS with the system's certificates.
+				if len(words) > 0 && slices.Contains([]string{"ssl", "tls"}, words[len(words)-1]) {
+					v.value = "{}"
+					s.noteUnread(v, words, document)
+				}
+				continue
+			}
 			plainKey, prefix := findKey(words)
 			v.form = keys[plainKey].form
 			if len(entry.Scalars) == 1 && !strings.HasPrefix(entry.Scalars[0].Tag, "!!") {

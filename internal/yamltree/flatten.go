@@ -18,6 +18,8 @@ type Entry struct {
 	Line int
 	// Scalars has the value, or the items of a list of plain values. It is empty for a null.
 	Scalars []*yaml.Node
+	// EmptyMapping is set for {}, which has no scalars either. Some programs take it to switch a feature on.
+	EmptyMapping bool
 }
 
 // Text returns the value as it is written, with commas between the items of a list.
@@ -89,6 +91,8 @@ func (f *flattener) add(key string, line int, node *yaml.Node) error {
 	}
 	node = Resolve(node)
 	switch {
+	case node.Kind == yaml.MappingNode && len(node.Content) == 0 && key != "":
+		f.entries = append(f.entries, Entry{Key: key, Line: line, EmptyMapping: true})
 	case node.Kind == yaml.MappingNode:
 		return f.addMapping(key, node, map[string]bool{})
 	case node.Kind == yaml.SequenceNode:
