@@ -50,7 +50,7 @@ linters:
             - github.com/keepup-kafka/keepup/internal/wire$
         io:
           list-mode: lax
-          files: ["**/internal/{collect,connect,consumerconfig,history,keys,logs,notify,placement,records,yamltree}/*.go", "!$test"]
+          files: ["**/internal/{collect,connect,consumerconfig,history,keys,logs,notify,placement,records,wholefile,yamltree}/*.go", "!$test"]
           deny:
             - pkg: github.com/keepup-kafka/keepup
               desc: this layer may import only the pure packages

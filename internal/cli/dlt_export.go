@@ -4,18 +4,15 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/keepup-kafka/keepup/internal/dlt"
 	"github.com/keepup-kafka/keepup/internal/ledger"
 	"github.com/keepup-kafka/keepup/internal/show"
+	"github.com/keepup-kafka/keepup/internal/wholefile"
 )
 
 func (a *app) dltExportCommand() *cobra.Command {
@@ -114,55 +111,5 @@ func (a *app) writeTo(path string, write func(io.Writer) error) error {
 	if path == "" || path == "-" {
 		return write(a.Stdout)
 	}
-	if err := checkAbsent(path); err != nil {
-		return err
-	}
-	scratch, err := createBeside(path)
-	if err != nil {
-		return err
-	}
-	_ = os.Remove(scratch.Name()) // where an open file can be removed, not even a kill leaves payloads behind
-	defer os.Remove(scratch.Name())
-	defer scratch.Close()
-	if err := write(scratch); err != nil {
-		return err
-	}
-	return publish(scratch, path)
-}
-
-// publish copies a finished export to its path. A removed file cannot be given a name again.
-func publish(scratch *os.File, path string) error {
-	if _, err := scratch.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	whole, err := createBeside(path)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(whole.Name())
-	_, err = io.Copy(whole, scratch)
-	if err := cmp.Or(err, whole.Sync(), whole.Close()); err != nil {
-		return err
-	}
-	if err := checkAbsent(path); err != nil { // it may have been made meanwhile
-		return err
-	}
-	return os.Rename(whole.Name(), path)
-}
-
-// createBeside makes a hidden file that only its owner can read, on the same disk as a path.
-func createBeside(path string) (*os.File, error) {
-	file, err := os.CreateTemp(filepath.Dir(path), ".keepup-export-*.partial")
-	if err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err))
-	}
-	return file, nil
-}
-
-func checkAbsent(path string) error {
-	_, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return cmp.Or(err, fmt.Errorf("%s exists already: remove it, or give another name", path))
+	return wholefile.Write(path, write)
 }
