@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 )
@@ -67,13 +68,15 @@ func (r *row) nameLane() string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// stamped returns the record with its id. It is a copy, as the client writes into it.
-func (r *row) stamped(topicID [16]byte) *kgo.Record {
-	record := r.record
-	record.Headers = append(slices.Clip(record.Headers),
-		kgo.RecordHeader{Key: sqlbox.IDHeader, Value: []byte(r.id)},
-		kgo.RecordHeader{Key: sqlbox.ForHeader, Value: sqlbox.IssuedFor(record.Topic, topicID, record.Key)})
-	return &record
+// stampedHeaders returns the record's headers, followed by its id.
+func (r *row) stampedHeaders(topicID [16]byte) []kmsg.Header {
+	headers := make([]kmsg.Header, 0, len(r.record.Headers)+2)
+	for _, header := range r.record.Headers {
+		headers = append(headers, kmsg.Header{Key: header.Key, Value: header.Value})
+	}
+	return append(headers,
+		kmsg.Header{Key: sqlbox.IDHeader, Value: []byte(r.id)},
+		kmsg.Header{Key: sqlbox.ForHeader, Value: sqlbox.IssuedFor(r.record.Topic, topicID, r.record.Key)})
 }
 
 func seqsOf(rows []*row) []int64 {

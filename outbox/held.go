@@ -14,7 +14,7 @@ import (
 // go back only from the front of a lane, up to the first that is still refused.
 const (
 	firstHeld = `SELECT value, (SELECT min(seq) FROM keepup_outbox_held WHERE lane = list.value) FROM {texts $1} AS list`
-	heldPage  = `SELECT lane, seq, topic, reason IS NOT NULL, retry FROM keepup_outbox_held WHERE lane > $1 ORDER BY lane, seq LIMIT $2`
+	heldPage  = `SELECT lane, seq, topic, reason, retry FROM keepup_outbox_held WHERE lane > $1 ORDER BY lane, seq LIMIT $2`
 )
 
 // findHeld notes where the held rows of the batch's lanes begin.
@@ -73,15 +73,18 @@ func (t *term) nextReleased(ctx context.Context) (free []place, err error) {
 		return conn.Query(ctx, func(from sqlbox.Row) error {
 			var p place
 			var topic string
-			var refused bool
-			if err := from.Scan(&p.Lane, &p.Seq, &topic, &refused, &p.Retry); err != nil {
+			var reason *string
+			if err := from.Scan(&p.Lane, &p.Seq, &topic, &reason, &p.Retry); err != nil {
 				return err
 			}
 			if rows++; p.Lane != lane {
 				laneBefore, lane, blocked = lane, p.Lane, false
 				t.passLanes.add(lane)
 			}
-			if blocked = blocked || refused && (!p.Retry || t.sender.closure(topic) != nil); !blocked {
+			if reason != nil && (!p.Retry || t.sender.producer.closures.stillHolds(topic, *reason)) {
+				blocked = true
+			}
+			if !blocked {
 				free = append(free, p)
 			}
 			return nil

@@ -81,7 +81,8 @@ func (r *Relay) lead(stop context.Context, holder string) error {
 		lease.giveUp(ctx)
 	}()
 
-	producer, err := newProducer(&r.config)
+	underLease := func(ctx context.Context) context.Context { return leasedContext{ctx, lease, end} }
+	producer, err := newProducer(&r.config, lease.outboxName, underLease)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errBadClient, err)
 	}

@@ -33,6 +33,9 @@ type RelayConfig struct {
 	Lease time.Duration
 	// SendTimeout is how long Kafka may take to accept records before another relay gets to try. Default 30s.
 	SendTimeout time.Duration
+	// TransactionalIDPrefix comes before the outbox's random name in the transactional id by which Kafka fences a relay
+	// that has been replaced. Without the Write ACL on that id, the relay warns and sends unfenced. Default "keepup-outbox-".
+	TransactionalIDPrefix string
 
 	// OnRefused hears of each row that is set aside, each time. It holds up the relay, so keep it quick.
 	OnRefused func(Refusal)
@@ -41,6 +44,7 @@ type RelayConfig struct {
 
 	// Client holds franz-go options for TLS, SASL and compression. Acks, batching, retries and the
 	// partitioner are always the relay's own, and NewRelay refuses options that would break its order.
+	// The relay builds its own batches, so hooks on produced records and batches are not called.
 	Client []kgo.Opt
 }
 
@@ -57,6 +61,7 @@ func (c RelayConfig) withDefaults() (RelayConfig, error) {
 	duration("PollInterval", &c.PollInterval, 100*time.Millisecond, time.Millisecond)
 	duration("Lease", &c.Lease, 10*time.Second, time.Second)
 	duration("SendTimeout", &c.SendTimeout, 30*time.Second, 100*time.Millisecond)
+	c.TransactionalIDPrefix = cmp.Or(c.TransactionalIDPrefix, "keepup-outbox-")
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.Partitioner == nil {
 		c.Partitioner = keepup.Murmur2Partitioner()
@@ -67,6 +72,12 @@ func (c RelayConfig) withDefaults() (RelayConfig, error) {
 	}
 	return c, c.checkClient()
 }
+
+// recheck is the time between audits, and between tries of a topic or a partition that takes no records.
+func (c *RelayConfig) recheck() time.Duration { return min(c.Lease, 10*time.Second) }
+
+// patience is how long one partition may hold up all the others.
+func (c *RelayConfig) patience() time.Duration { return min(c.SendTimeout/4, 3*time.Second) }
 
 var refusedOptions = []string{
 	"DisableIdempotentWrite", "TransactionalID", "DefaultProduceTopicAlways", "ConsumerGroup", "ConsumeTopics", "ConsumePartitions",

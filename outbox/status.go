@@ -46,7 +46,7 @@ type Refusal struct {
 	Topic  string
 	Key    []byte
 	Reason string // Kafka's error, or what is wrong with the row
-	// WillRetry is set when the topic is missing or not permitted: the relay tries again by itself.
+	// WillRetry is set when the fault is the topic's or the partition's, and not the row's: the relay tries again by itself.
 	// Any other row waits for Release or Discard.
 	WillRetry bool
 }

@@ -30,14 +30,14 @@ type term struct {
 	heldLanes *laneFilter // every lane with a held row; nil until the first pass has ended
 	passLanes *laneFilter // the same, as far as this pass has come
 
-	recheck                             time.Duration // between audits, and between tries of a closed topic
+	recheck                             time.Duration // between audits
 	nextWriters, nextAudit, nextRelease time.Time
 }
 
 func newTerm(config *RelayConfig, lease *lease, producer *producer) *term {
-	recheck := min(config.Lease, 10*time.Second)
+	recheck := config.recheck()
 	return &term{
-		store: lease.store, config: config, lease: lease, sender: newSender(producer, recheck),
+		store: lease.store, config: config, lease: lease, sender: &sender{producer},
 		unread: newUnread(), limit: roundRows, passLanes: new(laneFilter), recheck: recheck, nextAudit: time.Now().Add(recheck),
 	}
 }
@@ -52,6 +52,11 @@ func (t *term) round(ctx context.Context) (busy bool, err error) {
 	if err := t.transact(ctx, func(ctx context.Context, conn sqlbox.Conn) error { return t.read(ctx, conn, b) }); err != nil {
 		return false, fmt.Errorf("read the outbox: %w", err)
 	}
+	if len(b.rows) > 0 && t.sender.producer.identity.isDue() {
+		if err := t.renewIdentity(ctx); err != nil {
+			return false, err
+		}
+	}
 	sendErr := t.sender.send(ctx, b, b.rows)
 	if err := t.settle(ctx, b); err != nil {
 		return false, errors.Join(sendErr, fmt.Errorf("delete sent rows: %w", err))
@@ -59,6 +64,14 @@ func (t *term) round(ctx context.Context) (busy bool, err error) {
 	t.report(b)
 	// A few rows are worth a wait, to gather more; a tenth of a round shows a busy table.
 	return released || b.full || len(b.rows) >= roundRows/10, sendErr
+}
+
+// renewIdentity checks the lease afterwards. So any relay that takes over gets its epoch later, and a higher one.
+func (t *term) renewIdentity(ctx context.Context) error {
+	if err := t.sender.producer.renewIdentity(ctx); err != nil {
+		return err
+	}
+	return t.transact(ctx, t.lease.check)
 }
 
 // settle takes the rows that were sent or set aside out of the outbox.

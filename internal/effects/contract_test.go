@@ -78,6 +78,7 @@ func contract[Tx any](t *testing.T, create func(*testing.T) string, open opener[
 	run(consumerContract[Tx]())
 	run(outboxContract[Tx]())
 	run(refusalContract[Tx]())
+	run(stallContract[Tx]())
 	run(failoverContract[Tx]())
 	run(schemaContract[Tx]())
 	if !strings.Contains(t.Name(), "SQLite") {

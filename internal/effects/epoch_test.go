@@ -29,6 +29,9 @@ const (
 	version1ClaimOne  = `INSERT INTO keepup_inbox (consumer_group, id) VALUES ($1, $2) ON CONFLICT DO NOTHING`
 	version1ClaimMany = `INSERT INTO keepup_inbox (consumer_group, id) SELECT $1, value FROM {texts $2} ORDER BY value
 		ON CONFLICT DO NOTHING RETURNING id`
+	version1TakeLease = `INSERT INTO keepup_outbox_lease (one, holder, turn, expires_at) VALUES (1, $1, 0, {after $2})
+		ON CONFLICT (one) DO UPDATE SET holder = excluded.holder, turn = 0, expires_at = excluded.expires_at
+		WHERE keepup_outbox_lease.expires_at <= {now}`
 	version1TakeJob = `UPDATE keepup_jobs SET attempts = attempts + 1, due_at = {after $2}
 		WHERE seq = (SELECT seq FROM keepup_jobs WHERE consumer_group = $1 AND due_at <= {now} ORDER BY due_at, seq LIMIT 1 {skipLocked})
 		RETURNING seq, id, topic, key, key IS NULL, value, value IS NULL, headers, attempts`
@@ -141,6 +144,8 @@ func epochContract[Tx any]() map[string]func(*world[Tx]) {
 			ours := inEpoch("", 2, 1)
 			equal(w.t, "it claims an id of ours", w.claimAsVersion1(ours), false)
 			equal(w.t, "new in its batch", w.countRows(version1ClaimMany, "shipping", sqlbox.List([]string{ours.Origin.String(), "other"})), 1)
+			w.exec(version1TakeLease, "older", time.Hour.Milliseconds())
+			equal(w.t, "the lease's holder", w.column("SELECT holder FROM keepup_outbox_lease"), []string{"older"})
 			equal(w.t, "jobs that it takes", w.countRows(version1TakeJob, "shipping", time.Hour.Milliseconds()), 1)
 		},
 	}

@@ -1,10 +1,14 @@
 package effects_test
 
 import (
+	"context"
+	"encoding/binary"
 	"log/slog"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,15 +19,42 @@ import (
 	"github.com/keepup-kafka/keepup/outbox"
 )
 
-// freezer stops a relay as it is about to send its first record.
+// freezer stops a relay inside the write of its first produce request, after every check of its own.
 type freezer struct {
 	frozen atomic.Bool
 	thaw   chan struct{}
 }
 
-func (f *freezer) OnProduceRecordBuffered(*kgo.Record) {
-	f.frozen.Store(true)
-	<-f.thaw
+func (f *freezer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return freezingConn{conn, f}, nil
+}
+
+type freezingConn struct {
+	net.Conn
+	*freezer
+}
+
+func (c freezingConn) Write(request []byte) (int, error) {
+	if kmsg.Key(binary.BigEndian.Uint16(request[4:])) == kmsg.Produce {
+		c.frozen.Store(true)
+		<-c.thaw
+		_ = c.SetWriteDeadline(time.Time{}) // however long the test took, the request is to arrive
+	}
+	return c.Conn.Write(request)
+}
+
+// awaitCoordinator has a new cluster make its transaction log, which on a busy machine takes longer than a relay waits.
+func awaitCoordinator(t *testing.T, kafka *testbed.Cluster) {
+	testbed.Eventually(t, func() error {
+		client := kafka.Client(kgo.TransactionalID(testbed.Name("warm-up")))
+		defer client.Close()
+		_, _, err := client.ProducerID(t.Context())
+		return err
+	})
 }
 
 // logWatch notes whether a phrase has been logged.
@@ -62,13 +93,14 @@ func failoverContract[Tx any]() map[string]func(*world[Tx]) {
 			equal(w.t, "records", len(awaitRecords(w.t, kafka, topic, 0)), 30)
 		},
 
-		"a relay that thaws after losing its lease only repeats rows": func(w *world[Tx]) {
-			kafka := testbed.Fake(w.t)
+		"a relay that thaws after losing its lease is fenced by Kafka": func(w *world[Tx]) {
+			kafka := testbed.Kafka(w.t)
+			awaitCoordinator(w.t, kafka)
 			topic := kafka.Topic(1)
 			records, values := numbered(topic, "k", 6)
 			w.add(records[:3]...)
 			f, log := &freezer{thaw: make(chan struct{})}, &logWatch{phrase: "passed to another relay"}
-			w.relay(kafka, outbox.RelayConfig{Lease: time.Hour, SendTimeout: time.Hour, Client: []kgo.Opt{kgo.WithHooks(f)}, Logger: log.logger()})
+			w.relay(kafka, outbox.RelayConfig{Lease: time.Hour, SendTimeout: time.Hour, Client: []kgo.Opt{kgo.Dialer(f.dial)}, Logger: log.logger()})
 			thaw := sync.OnceFunc(func() { close(f.thaw) })
 			defer thaw()
 			testbed.Eventually(w.t, func() error { return differs("frozen", f.frozen.Load(), true) })
@@ -83,7 +115,7 @@ func failoverContract[Tx any]() map[string]func(*world[Tx]) {
 			thaw()
 			testbed.Eventually(w.t, log.check)
 			equal(w.t, "sent by now", published(w.t, kafka, topic)["k"], values[:5])
-			equal(w.t, "records with the repeats", len(awaitRecords(w.t, kafka, topic, 0)), 8)
+			equal(w.t, "records", len(awaitRecords(w.t, kafka, topic, 0)), 5)
 			equal(w.t, "unsent", w.unsent(), "1")
 		},
 
@@ -113,7 +145,7 @@ func failoverContract[Tx any]() map[string]func(*world[Tx]) {
 			topic := kafka.Topic(1)
 			w.add(record(topic, "k", "lost with the old primary"))
 			f := &freezer{thaw: make(chan struct{})}
-			w.relay(kafka, outbox.RelayConfig{Lease: time.Second, Client: []kgo.Opt{kgo.WithHooks(f)}})
+			w.relay(kafka, outbox.RelayConfig{Lease: time.Second, Client: []kgo.Opt{kgo.Dialer(f.dial)}})
 			thaw := sync.OnceFunc(func() { close(f.thaw) })
 			defer thaw()
 			testbed.Eventually(w.t, func() error { return differs("frozen", f.frozen.Load(), true) })

@@ -92,13 +92,15 @@ func refusalContract[Tx any]() map[string]func(*world[Tx]) {
 			denied, granted := kafka.Topic(1), kafka.Topic(1)
 			user := kafka.User(testbed.DescribeTopic(denied), testbed.Grant{Operation: kmsg.ACLOperationWrite, Resource: kmsg.ACLResourceTypeTopic, Name: granted})
 			w.add(record(denied, "k", "0"), record(denied, "k", "1"), record(granted, "k", "0"))
-			w.relay(kafka, outbox.RelayConfig{Client: user.Options()})
+			log := &logWatch{phrase: "grant Write on the transactional id"}
+			w.relay(kafka, outbox.RelayConfig{Client: user.Options(), Logger: log.logger()})
 			testbed.Eventually(w.t, func() error {
 				refused := must(w.box.Refused(w.t.Context()))
 				return differs("refused as not permitted", len(refused) == 1 && strings.Contains(refused[0].Reason, "AUTHORIZATION"), true)
 			})
 			w.awaitDrained(1, 1)
 			equal(w.t, "values", published(w.t, kafka, granted)["k"], []string{"0"})
+			check(w.t, log.check())
 		},
 
 		"a row from plain SQL is sent, or set aside if it is damaged": func(w *world[Tx]) {

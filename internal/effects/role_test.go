@@ -25,6 +25,7 @@ type role struct {
 	InstanceID             string
 	Deliveries             string // a file that gains a line each time that the handler succeeds
 	NoInbox                bool
+	WaitFor                string // a file; until it exists, a relay holds the rows that it has read
 }
 
 // transfer is the Nth payment out of an account.
@@ -44,7 +45,12 @@ func playRole(encoded string) error {
 	pool := must(pgxpool.New(ctx, r.Database))
 	if r.InstanceID == "" {
 		box := must(outbox.New(outboxpgx.Pool(pool), outbox.Config{}))
-		return must(outbox.NewRelay(box, outbox.RelayConfig{Brokers: r.Brokers, Lease: proofLease, PollInterval: 10 * time.Millisecond})).Run(ctx)
+		config := outbox.RelayConfig{Brokers: r.Brokers, Lease: proofLease, PollInterval: 10 * time.Millisecond}
+		if r.WaitFor != "" {
+			config.Partitioner = waitingFor(r.WaitFor)
+			config.TransactionalIDPrefix = "unshared-" // so that Kafka does not fence it
+		}
+		return must(outbox.NewRelay(box, config)).Run(ctx)
 	}
 
 	handle := inbox.Each(must(inbox.New(inboxpgx.Pool(pool), inbox.Config{Group: r.Group})), inbox.DefaultID, applyTransfer)
@@ -65,6 +71,20 @@ func playRole(encoded string) error {
 			return err
 		})}},
 	})).Run(ctx)
+}
+
+const holdingRows = "the relay is holding its rows"
+
+func waitingFor(file string) kgo.Partitioner {
+	return kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int {
+		return func(*kgo.Record, int) int {
+			fmt.Println(holdingRows)
+			for errorOf(os.Stat(file)) != nil {
+				time.Sleep(time.Millisecond)
+			}
+			return 0
+		}
+	})
 }
 
 // applyTransfer is not idempotent, and no constraint would stop it from running twice.

@@ -27,7 +27,7 @@ func schemaContract[Tx any]() map[string]func(*world[Tx]) {
 			}
 			replicas.Wait()
 			check(w.t, errors.Join(errs...))
-			equal(w.t, "versions", w.column("SELECT name || version FROM keepup_versions ORDER BY 1"), []string{"inbox-files2", "inbox1", "outbox1"})
+			equal(w.t, "versions", w.column("SELECT name || version FROM keepup_versions ORDER BY 1"), []string{"inbox-files2", "inbox1", "outbox-files2", "outbox1"})
 		},
 
 		"missing or newer tables are named with the fix": func(w *world[Tx]) {

@@ -1,7 +1,7 @@
 package outbox
 
 import (
-	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -11,13 +11,6 @@ import (
 
 	"github.com/keepup-kafka/keepup/internal/sqlbox"
 )
-
-// headerSpy hears the ForHeader of each record that the client takes.
-type headerSpy struct{ issuedFor *[]string }
-
-func (s headerSpy) OnProduceRecordBuffered(r *kgo.Record) {
-	*s.issuedFor = append(*s.issuedFor, string(r.Headers[len(r.Headers)-1].Value))
-}
 
 // Without its topic's id, an inbox would not know a record's outbox id after a hand-off.
 func TestARecordCarriesTheIDOfANewTopic(t *testing.T) {
@@ -36,8 +29,7 @@ func TestARecordCarriesTheIDOfANewTopic(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var issuedFor []string
-			topics, options := kfake.SeedTopics(1, "orders"), []kgo.Opt{kgo.WithHooks(headerSpy{&issuedFor})}
+			topics, options := kfake.SeedTopics(1, "orders"), []kgo.Opt(nil)
 			if c.created {
 				topics, options = kfake.AllowAutoTopicCreation(), append(options, kgo.AllowAutoTopicCreation())
 			}
@@ -50,26 +42,16 @@ func TestARecordCarriesTheIDOfANewTopic(t *testing.T) {
 					return response, nil, len(request.(*kmsg.MetadataRequest).Topics) > 0
 				})
 			}
-			config, err := RelayConfig{Brokers: broker.ListenAddrs(), Client: options}.withDefaults()
-			if err != nil {
-				t.Fatal(err)
-			}
-			p, err := newProducer(&config)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer p.close()
+			p := openProducer(t, RelayConfig{Brokers: broker.ListenAddrs(), Client: options})
+			p.closures.length = 0
 
 			wave := []*row{{id: "id", record: kgo.Record{Topic: "orders"}}}
-			if first, second := p.produce(t.Context(), wave)[0], p.produce(t.Context(), wave)[0]; !errors.Is(first, c.first) || second != nil {
+			if first, second := p.produce(t.Context(), wave)[0], p.produce(t.Context(), wave)[0]; fmt.Sprint(first) != fmt.Sprint(c.first) || second != nil {
 				t.Fatalf("got %v and then %v, want %v and then nil", first, second, c.first)
 			}
-			if c.stale > 0 && c.code == 0 { // a cluster may have no ids at all, so the first record did not wait for one
-				issuedFor = issuedFor[1:]
-			}
 			want := string(sqlbox.IssuedFor("orders", broker.TopicInfo("orders").TopicID, nil))
-			for _, got := range issuedFor {
-				if got != want {
+			for _, r := range readAll(t, broker, "orders") {
+				if got := string(r.Headers[len(r.Headers)-1].Value); got != want {
 					t.Errorf("issued for %s, want %s", got, want)
 				}
 			}
