@@ -126,6 +126,7 @@ linters:
             - github.com/twmb/franz-go/pkg/kmsg$
             - github.com/keepup-kafka/keepup$
             - github.com/keepup-kafka/keepup/internal/sqlbox$
+            - github.com/keepup-kafka/keepup/internal/sched$
         kit: # a user's test gets no special path through the library
           list-mode: strict
           files: ["**/keepuptest/*.go", "!$test"]
@@ -134,6 +135,7 @@ linters:
             - github.com/twmb/franz-go/pkg
             - github.com/keepup-kafka/keepup$
             - github.com/keepup-kafka/keepup/internal/wire$
+            - github.com/keepup-kafka/keepup/outbox$
         top:
           files: ["$all", "!**/cmd/keepup/*.go", "!$test"]
           deny:

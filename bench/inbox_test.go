@@ -70,6 +70,7 @@ func inboxCost[Tx any](b *testing.B, name string, db inbox.DB[Tx]) (table [][]st
 				batch := make([]keepup.Message[int], c.batch)
 				for j := range batch {
 					batch[j].Origin = keepup.Origin{TopicID: [16]byte{1}, Partition: int32(i % 12), Offset: offset.Add(1)}
+					batch[j].OriginEpoch = keepup.Epoch{Number: 1, Known: true}
 				}
 				switch {
 				case !withInbox:

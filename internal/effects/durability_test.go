@@ -27,12 +27,12 @@ func databaseOn(server *testbed.Postgres) func(*testing.T) string {
 
 func crashAfterEachPath[Tx any](server *testbed.Postgres, w *world[Tx]) {
 	kafka := testbed.Kafka(w.t)
-	crashAndExpect := func(what, table string, want int) {
+	crashAndExpectTen := func(what, table string) {
 		server.Crash()
 		check(w.t, server.Start(w.t.Context()))
 		w = w.at(w.address)
-		if got := w.column("SELECT count(*)::text FROM " + table)[0]; got != fmt.Sprint(want) {
-			w.t.Errorf("%s: %s of %d rows survived the crash", what, got, want)
+		if got := w.column("SELECT count(*)::text FROM " + table)[0]; got != "10" {
+			w.t.Errorf("%s: %s of 10 rows survived the crash", what, got)
 		}
 	}
 	consumeTen := func(handler keepup.Handler) {
@@ -46,12 +46,12 @@ func crashAfterEachPath[Tx any](server *testbed.Postgres, w *world[Tx]) {
 	}
 
 	consumeTen(keepup.Each(text, inbox.Each(w.in, inbox.DefaultID, w.applyOne)))
-	crashAndExpect("Each", "effects", 10)
+	crashAndExpectTen("Each", "effects")
 	consumeTen(keepup.Batch(text, inbox.Batch(w.in, inbox.DefaultID, w.applyAll)))
-	crashAndExpect("Batch", "effects", 10)
+	crashAndExpectTen("Batch", "effects")
 	out := kafka.Topic(1)
 	consumeTen(w.box.HandOffHandler(out))
-	crashAndExpect("HandOffHandler", "keepup_outbox", 10)
+	crashAndExpectTen("HandOffHandler", "keepup_outbox")
 
 	// The relay's delete is made to fail, so that only what came before the send can have flushed the rows.
 	w.exec("DELETE FROM keepup_outbox")
@@ -63,6 +63,6 @@ func crashAfterEachPath[Tx any](server *testbed.Postgres, w *world[Tx]) {
 	w.exec(`WITH effect AS (INSERT INTO effects SELECT generate_series(1, 10) RETURNING name)
 		INSERT INTO keepup_outbox (topic, value) SELECT $1, name::bytea FROM effect`, out)
 	awaitRecords(w.t, kafka, out, 10)
-	crashAndExpect("published from plain SQL", "effects", 10)
+	crashAndExpectTen("published from plain SQL", "effects")
 	stop()
 }

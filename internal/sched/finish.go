@@ -22,7 +22,7 @@ const (
 	HandedOff           // given up at once, and no failure
 )
 
-// ErrNotRun, in a batch's errors, gives a record the outcome NotRun. It is here so that the inbox can return it.
+// ErrNotRun gives a record of a batch the outcome NotRun. It is here so that the inbox can return it.
 var ErrNotRun = errors.New("not run, as an earlier record of the batch failed")
 
 // Result is one record's outcome.
