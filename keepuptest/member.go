@@ -65,6 +65,7 @@ func (k *Kit) consumerConfig(n *network) keepup.Config {
 	config.Brokers, config.InstanceID, config.Protocol = k.config.Brokers, fmt.Sprint("member-", k.instances), keepup.ClassicProtocol
 	config.StartAt = keepup.Earliest
 	config.StartTime = time.Time{}
+	config.AllowLostCommits = true // a test may crash its first member between a dead letter and any commit
 	config.CommitInterval, config.DrainTimeout = cmp.Or(config.CommitInterval, 5*time.Millisecond), cmp.Or(config.DrainTimeout, time.Second)
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.NewTextHandler(liveOutput{k.t.Output(), n}, &slog.HandlerOptions{Level: slog.LevelWarn}))

@@ -56,7 +56,7 @@ func noteWithEpochs() *wire.Note {
 }
 
 func TestNoteWithEpochsFixture(t *testing.T) {
-	stored := fixture(t, "note-v1-epochs.txt")
+	stored := fixture(t, "note-epochs-v1.txt")
 	if diff := cmp.Diff(noteWithEpochs(), wire.DecodeNote(stored, 81220)); diff != "" {
 		t.Error(diff)
 	}
@@ -131,7 +131,7 @@ func TestUnfinished(t *testing.T) {
 
 func FuzzDecodeNote(f *testing.F) {
 	f.Add(unseal(fixture(f, "note-v1.txt")), int64(81220))
-	f.Add(unseal(fixture(f, "note-v1-epochs.txt")), int64(81220))
+	f.Add(unseal(fixture(f, "note-epochs-v1.txt")), int64(81220))
 	f.Add([]byte{1, 3, 0, 0, 0, 6, 2, 0xff, 0x01}, int64(0))
 	f.Fuzz(func(t *testing.T, raw []byte, commit int64) {
 		wire.DecodeNote("keepup1:"+string(raw), commit)
