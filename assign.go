@@ -33,10 +33,13 @@ func (c *Consumer) onOffsetsFetched(ctx context.Context, _ *kgo.Client, response
 	c.logMissingCommits(commits, points)
 
 	// A poll from an earlier ownership may still be in the poller's hands. It must be dropped, not taken for this one's.
-	c.betweenPolls(func() {
+	c.holdingPoller(func() {
+		c.mu.Lock()
 		for name, point := range points {
 			c.resume(c.partitionOf(name.Topic, name.Partition), commits[name], point)
 		}
+		c.mu.Unlock()
+		c.updatePauses()
 	})
 	c.commitSoon() // a new group's starting point must outlive a crash
 	c.reportRebalance(PartitionsAssigned, slices.Collect(maps.Keys(points)))
@@ -48,6 +51,47 @@ func (c *Consumer) onOffsetsFetched(ctx context.Context, _ *kgo.Client, response
 	return nil
 }
 
+// resumeUnchecked asks again about the partitions whose leader did not answer when they were assigned.
+func (c *Consumer) resumeUnchecked(ctx context.Context) {
+	commits := map[TopicPartition]commitRecord{}
+	waiting := map[*partition]*ownership{}
+	c.mu.Lock()
+	for _, p := range c.partitions {
+		if p.Owned() && p.ownership.unchecked != nil {
+			commits[p.name] = *p.ownership.unchecked
+			waiting[p] = p.ownership
+		}
+	}
+	c.mu.Unlock()
+	if len(waiting) == 0 {
+		return
+	}
+	points, err := c.resumePoints(ctx, commits)
+	if err != nil {
+		return // the consumer is stopping
+	}
+
+	var losses []LossEvent
+	c.holdingPoller(func() {
+		again := rewinds{}
+		c.mu.Lock()
+		for p, o := range waiting {
+			point := points[p.name]
+			if point.unchecked || !p.holds(o) || p.Draining() {
+				continue
+			}
+			c.resume(p, commits[p.name], point)
+			again.add(p)
+			if point.loss != nil {
+				losses = append(losses, *point.loss)
+			}
+		}
+		c.mu.Unlock()
+		c.client.SetOffsets(again)
+	})
+	notify(c, func(o *Observer) func(LossEvent) { return o.OnLoss }, losses...)
+}
+
 // resume needs mu.
 func (c *Consumer) resume(p *partition, commit commitRecord, point resumePoint) {
 	c.own(p, point.start, point.done)
@@ -55,6 +99,9 @@ func (c *Consumer) resume(p *partition, commit commitRecord, point resumePoint) 
 	p.ownership.lookUp = point.lookUp
 	p.ownership.epochs = point.epochs
 	p.ownership.saved.offset = max(commit.Offset, -1)
+	if point.unchecked {
+		p.ownership.unchecked = &commit
+	}
 	if commit.Offset > point.start {
 		p.ownership.commitPastEnd = commit.Offset
 	}

@@ -37,6 +37,9 @@ type ownership struct {
 	values context.Context
 	clock  clock
 
+	// unchecked is the commit that the ownership began from, for as long as it waits for the leader to say where the log ends.
+	unchecked *commitRecord
+
 	lookUp kgo.Offset   // where the client starts, if the ownership's start is not known
 	epochs leaderEpochs // they go with each commit, so that the next owner can notice a truncated log
 
@@ -55,6 +58,11 @@ type ownership struct {
 	doubtful []DeadLetterEvent // written if that commit has passed them
 	// commitPastEnd is a commit that the log does not reach, which counts as none until another replaces it. It is otherwise -1.
 	commitPastEnd int64
+}
+
+// wantsPause reports whether the client should not fetch the partition.
+func (p *partition) wantsPause() bool {
+	return p.Full() || p.Draining() || p.Owned() && p.ownership.unchecked != nil
 }
 
 func (p *partition) holds(o *ownership) bool { return p.Owned() && p.ownership == o }

@@ -78,21 +78,21 @@ func (c *Consumer) pollOnce(ctx context.Context) {
 		case <-time.After(satedPollInterval):
 		}
 	}
-	c.pauseFullPartitions()
+	c.updatePauses()
 	c.receive(c.client.PollFetches(poll))
 }
 
-func (c *Consumer) pauseFullPartitions() {
+func (c *Consumer) updatePauses() {
 	pause, resume := map[string][]int32{}, map[string][]int32{}
 	c.mu.Lock()
 	for _, p := range c.partitions {
-		full := p.Full() || p.Draining()
-		if full && !p.fetchPaused {
+		paused := p.wantsPause()
+		if paused && !p.fetchPaused {
 			pause[p.name.Topic] = append(pause[p.name.Topic], p.name.Partition)
-		} else if !full && p.fetchPaused {
+		} else if !paused && p.fetchPaused {
 			resume[p.name.Topic] = append(resume[p.name.Topic], p.name.Partition)
 		}
-		p.fetchPaused = full
+		p.fetchPaused = paused
 	}
 	c.mu.Unlock()
 	if len(pause) > 0 {

@@ -21,6 +21,10 @@ type resumePoint struct {
 	epochs leaderEpochs
 	loss   *LossEvent
 
+	// unchecked is set for a commit with no epoch whose leader did not answer. Were it past the
+	// log's end, a fetch would send the client back to the log's start, so the partition waits.
+	unchecked bool
+
 	firstPartitions int32 // as in wire.Note
 }
 
@@ -159,6 +163,7 @@ func (f *logFacts) fromCommit(name TopicPartition, commit commitRecord, transfor
 	note := noteOf(commit)
 	point := resumePoint{start: commit.Offset, firstPartitions: note.FirstPartitions}
 	end, endKnown := f.ends[name]
+	point.unchecked = !endKnown && commit.LeaderEpoch < 0
 	if f.adrift[name] {
 		point.start = end
 		point.epochs = epochsFrom(end, noEpoch, nil)

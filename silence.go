@@ -33,6 +33,7 @@ func (c *Consumer) watchSilence(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			c.resumeUnchecked(ctx)
 			c.checkPartitions(ctx)
 			c.checkTopics(ctx)
 		}

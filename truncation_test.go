@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/keepup-kafka/keepup"
 	"github.com/keepup-kafka/keepup/internal/testbed"
@@ -174,4 +177,21 @@ func TestCommitInsideAnOpenTransactionIsNoLoss(t *testing.T) {
 	if offset := saved.Offsets[keepup.TopicPartition{Topic: s.topic}]; offset != 2 {
 		t.Errorf("committed %d", offset)
 	}
+}
+
+func TestCommitPastTheEndIsCheckedOnceItsLeaderAnswers(t *testing.T) {
+	t.Parallel()
+	s := stageOn(t, testbed.Fake(t), 2)
+	s.send(0, "a", "b")
+	s.send(1, "a", "b")
+	s.Commit(s.group, s.topic, 7, 1)
+	fault := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.LeaderNotAvailable, Count: -1})
+	m := s.run(s.config(s.route(nil)))
+	m.awaitOwning(2)
+
+	fault.Remove()
+	awaitEvent(m, func(e keepup.LossEvent) bool { return e.DivergenceUnknown && e.From == 2 && e.To == 7 })
+	s.send(0, "c")
+	s.awaitCommits(3, 2)
+	s.expectHandled(nameOf(0, 2), nameOf(1, 1))
 }

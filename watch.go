@@ -29,7 +29,7 @@ func (c *Consumer) watch(ctx context.Context) {
 		now := c.clock.now()
 		unconfirmed := errors.Is(c.membershipProblem(), errUnconfirmed)
 		for _, p := range c.partitions {
-			if p.fetchPaused && !p.Full() && !p.Draining() || c.poller.sated && p.Hungry() {
+			if p.fetchPaused && !p.wantsPause() || c.poller.sated && p.Hungry() {
 				c.poller.interrupt()
 			}
 		}
