@@ -62,6 +62,7 @@ func TestShareGroupsLettersWhenItsSettingsAndOriginAreDenied(t *testing.T) {
 
 	denied := "Read is denied on"
 	o.run("show", "-F", user.ConfigFile()).expect(0, "origin: "+o.topic+"/0 at offset 2", denied)
+	o.run("show", "-F", user.ConfigFile(), "--key", "key-1").expect(2, "cannot pick by key", denied)
 	o.run("export", "-F", user.ConfigFile()).expect(0, "the record is not filled in", denied)
 	o.run("replay", "-F", user.ConfigFile(), "--execute").expect(1, "nothing that can be replayed", denied)
 	o.expectRecords(o.topic, 3)

@@ -129,3 +129,23 @@ func TestShareGroupsRecordIsTakenFromItsOriginOrStays(t *testing.T) {
 	o.run("replay", "--allow-newer-origin", "--execute").expect(1, "Replayed 1 of 1")
 	expectOrder(t, o.expectRecords(o.topic, 5)[4], 3)
 }
+
+func TestKeyPicksAShareGroupsLetterByItsRecord(t *testing.T) {
+	o := newOffice(t, testbed.Kafka(t), 1)
+	o.orders(4)
+	beforeItsRecord := o.shareLetter(3)
+	beforeItsRecord.Timestamp = testbed.Ago(time.Hour)
+	o.Produce(o.shareLetter(0), o.shareLetter(1), o.shareLetter(2), beforeItsRecord, o.shareLetter(99))
+
+	o.expectCount(1, "--key", "key-1")
+	o.run("replay", "--key", "key-1", "--execute").expect(0, "Replayed 1 of 1")
+	expectOrder(t, o.expectRecords(o.topic, 5)[4], 1)
+	o.run("discard", "--key", "key-2", "--reason", "test", "--execute").expect(0, "Discarded 1 dead letter")
+	o.expectCount(3)
+
+	// A newer record may be another one, so its key is the dead letter's only if the user says so.
+	o.expectCount(0, "--key", "key-3")
+	file := o.file(o.run("export").expect(0).stdout)
+	o.run("replay", "--from-file", file, "--key", "key-3", "--allow-newer-origin", "--execute").expect(0, "Replayed 1 of 1")
+	expectOrder(t, o.expectRecords(o.topic, 6)[5], 3)
+}

@@ -117,21 +117,24 @@ func (f *File) Each(ctx context.Context, filter Filter, visit func(*Letter) erro
 	f.passedOver = map[ledger.Status]int64{}
 	anyStatus := filter
 	anyStatus.Status = AnyStatus
-	return f.scan(ctx, f.copy, func(_ int, l *Letter) error {
-		if l.Settled = f.topic.ledger.At(l.Partition, l.Offset); !anyStatus.picksRecord(l) || !filter.picksFailure(l) {
-			return nil
-		}
+	visitOrCount := f.topic.onlyWithKey(ctx, &filter, func(l *Letter) error {
 		if !filter.picksRecord(l) {
 			f.passedOver[l.Status()]++
 			return nil
 		}
 		return visit(l)
 	})
+	return f.scan(ctx, f.copy, func(_ int, l *Letter) error {
+		l.Settled = f.topic.ledger.At(l.Partition, l.Offset)
+		if !anyStatus.picksRecord(l) || !filter.picksFailure(l) {
+			return nil
+		}
+		return visitOrCount(l)
+	})
 }
 
 func (f *File) scan(ctx context.Context, from io.Reader, visit func(number int, l *Letter) error) error {
-	lines := bufio.NewScanner(from)
-	lines.Buffer(make([]byte, 1<<20), maxLineBytes)
+	lines := scanLines(from)
 	var l Letter
 	number := 1
 	for ; lines.Scan() && ctx.Err() == nil; number++ {
@@ -155,6 +158,22 @@ func (f *File) scan(ctx context.Context, from io.Reader, visit func(number int, 
 		return fmt.Errorf("cannot read %s: %w", f.name, err)
 	}
 	return ctx.Err()
+}
+
+// scanLines searches each byte once. bufio.ScanLines starts over after every read, which takes minutes for a long line.
+func scanLines(from io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(from)
+	lines.Buffer(make([]byte, 1<<20), maxLineBytes)
+	searched := 0
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	})
+	return lines
 }
 
 func (f *File) refuse(number int, err error) error {

@@ -35,6 +35,8 @@ type Filter struct {
 	Offsets   []Offsets
 
 	scope *collect.LetterScope // for OrNoGroup
+	// allowNewerOrigin is for Key, which a share group's record has only at its origin.
+	allowNewerOrigin bool
 }
 
 // Prepare asks Kafka what the filter needs to know of its group, if anything.
@@ -141,13 +143,32 @@ func (f *Filter) picksRecord(l *Letter) bool {
 	switch {
 	case f.status() != AnyStatus && f.status() != l.Status(),
 		!f.Since.IsZero() && l.Timestamp.Before(f.Since),
-		!f.Until.IsZero() && (!l.Timestamp.Before(f.Until) || l.Timestamp.UnixMilli() < 0),
-		f.Key != nil && (l.Key == nil || !bytes.Equal(f.Key, l.Key)):
+		!f.Until.IsZero() && (!l.Timestamp.Before(f.Until) || l.Timestamp.UnixMilli() < 0):
 		return false
 	}
 	return len(f.Offsets) == 0 || slices.ContainsFunc(f.Offsets, func(o Offsets) bool {
 		return o.covers(l.Partition) && o.First <= l.Offset && l.Offset <= o.Last
 	})
+}
+
+// picksKey looks up the key of a share group's dead letter that has no copy of its record. One whose record is gone has no key.
+func (f *Filter) picksKey(ctx context.Context, l *Letter, origins *Origins) (bool, error) {
+	if f.Key == nil {
+		return true, nil
+	}
+	key := l.Key
+	if l.incomplete && !l.hasPayload() {
+		whole := *l
+		absence, err := origins.Complete(ctx, &whole)
+		if err != nil {
+			return false, err
+		}
+		if absence != nil && absence.denied {
+			return false, fmt.Errorf("cannot pick by key, as a share group's dead letters have their keys only at their origin: %s", absence.Reason)
+		}
+		key = whole.Key
+	}
+	return key != nil && bytes.Equal(f.Key, key), nil
 }
 
 func (f *Filter) picksFailure(l *Letter) bool {

@@ -38,6 +38,8 @@ type Absence struct {
 	Reason string
 	// Copied says that the record is gone for good, and that the dead letter's copy of its key and value stands in for it.
 	Copied bool
+
+	denied bool
 }
 
 // Complete gives a share group's dead letter the key, value and headers of its record. It returns
@@ -50,7 +52,7 @@ func (o *Origins) Complete(ctx context.Context, l *Letter) (*Absence, error) {
 	_, denied := errors.AsType[*logs.DeniedError](err)
 	switch {
 	case denied:
-		return &Absence{Reason: err.Error()}, nil
+		return &Absence{Reason: err.Error(), denied: true}, nil
 	case err != nil:
 		return nil, err
 	case record == nil:

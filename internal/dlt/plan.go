@@ -89,6 +89,7 @@ func (t *Topic) PlanReplay(ctx context.Context, source Source, options ReplayOpt
 	if status := options.Filter.status(); status != ledger.Outstanding && status != ledger.Discarded {
 		return nil, fmt.Errorf("no record is replayed twice, so --status must be %s or %s", ledger.Outstanding, ledger.Discarded)
 	}
+	options.Filter.allowNewerOrigin = options.AllowNewerOrigin
 	p := &Plan{
 		Topic: t.Name, Destinations: []*Destination{}, Refusals: []Refusal{}, Notes: []string{},
 		topic: t, source: source, options: options, topics: map[string]*logs.Topic{}, byName: map[string]*Destination{},

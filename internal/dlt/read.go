@@ -49,6 +49,7 @@ func (t *Topic) Each(ctx context.Context, filter Filter, visit func(*Letter) err
 		fetchErr = t.fetch(ctx, &filter, chunks)
 	})
 	var l Letter
+	visit = t.onlyWithKey(ctx, &filter, visit)
 	for c := range chunks {
 		if err := t.visitRecords(c.records, &filter, &l, visit); err != nil {
 			return err
@@ -63,6 +64,19 @@ func (t *Topic) Each(ctx context.Context, filter Filter, visit func(*Letter) err
 		}
 	}
 	return fetchErr
+}
+
+// onlyWithKey passes on the dead letters that have the filter's key. It is the last test, as it may have to fetch a record.
+func (t *Topic) onlyWithKey(ctx context.Context, filter *Filter, visit func(*Letter) error) func(*Letter) error {
+	origins := t.Origins()
+	origins.AllowNewer = filter.allowNewerOrigin
+	return func(l *Letter) error {
+		picked, err := filter.picksKey(ctx, l, origins)
+		if !picked {
+			return err
+		}
+		return visit(l)
+	}
 }
 
 func (t *Topic) visitRecords(neighbours []*kgo.Record, filter *Filter, l *Letter, visit func(*Letter) error) error {
