@@ -21,7 +21,7 @@ func Write(path string, write func(io.Writer) error) error {
 		return writeByCopy(path, write)
 	}
 	defer file.Close()
-	if err := write(file); err != nil {
+	if err := write(standIn{file, path}); err != nil {
 		return err
 	}
 	if err := file.Sync(); err != nil {
@@ -42,7 +42,7 @@ func writeByCopy(path string, write func(io.Writer) error) error {
 	_ = os.Remove(scratch.Name()) // Windows cannot remove an open file
 	defer os.Remove(scratch.Name())
 	defer scratch.Close()
-	if err := write(scratch); err != nil {
+	if err := write(standIn{scratch, path}); err != nil {
 		return err
 	}
 	return copyTo(path, scratch)
@@ -75,6 +75,20 @@ func createBeside(path string) (*os.File, error) {
 		return nil, cannotWrite(path, err)
 	}
 	return file, nil
+}
+
+// standIn is written to in place of a path, which its errors name.
+type standIn struct {
+	file *os.File
+	path string
+}
+
+func (s standIn) Write(data []byte) (int, error) {
+	n, err := s.file.Write(data)
+	if err != nil {
+		return n, cannotWrite(s.path, err)
+	}
+	return n, nil
 }
 
 // cannotWrite names the file that was asked for, in place of the one that stood in for it.

@@ -76,12 +76,24 @@ func TestUnnamedFileIsNeverCopied(t *testing.T) {
 	var written os.FileInfo
 	must(t, Write(path, func(to io.Writer) (err error) {
 		expectFiles(t, dir, "")
-		written, err = to.(*os.File).Stat()
+		written, err = to.(standIn).file.Stat()
 		return err
 	}))
 	named, err := os.Stat(path)
 	must(t, err)
 	if !os.SameFile(written, named) || named.Mode().Perm() != 0o600 {
 		t.Errorf("the file is a copy, or its mode %v is not private", named.Mode())
+	}
+}
+
+func TestFailedWriteNamesTheFileThatWasAskedFor(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	err := Write(path, func(to io.Writer) error {
+		must(t, to.(standIn).file.Close())
+		_, err := io.WriteString(to, "letters")
+		return err
+	})
+	if err == nil || !strings.HasPrefix(err.Error(), "cannot write "+path+": ") {
+		t.Errorf("got %v", err)
 	}
 }
