@@ -69,6 +69,7 @@ var mistakes = map[string]string{
 	"clusters:\n- brokers: a":            ":2: clusters: name is missing",
 	"clusters:\n- name: a b":             ":2: name: give up to 63 ASCII letters",
 	oneCluster + "- name: a":             ":3: name: line 2 has this name already",
+	"mutes: [{group: 'shipping '}]":      ":1: group: give one name or pattern, in straight quotes if in any, with no space at either end",
 	oneCluster + "  groups: a, b":        ":3: groups: give one name or pattern",
 	oneCluster + "  groups: []":          ":3: groups: the list is empty",
 	oneCluster + "  properties: hunter2": ":3: properties: give client settings",

@@ -55,7 +55,7 @@ func uniqueName(into *string, taken map[string]int) func(value) {
 
 // pattern refuses what is surely a slip and would match nothing: stray spaces, curly quotes, a list without brackets.
 func pattern(into *string) func(value) {
-	return scalar(into, "one name or pattern, in straight quotes if in any; write a list as [a, b]", func(s string) (string, bool) {
+	return scalar(into, "one name or pattern, in straight quotes if in any, with no space at either end; write a list as [a, b]", func(s string) (string, bool) {
 		return s, s == strings.TrimSpace(s) && !strings.ContainsAny(s, "“”‘’\ufeff\u200b") && !strings.Contains(s, ", ")
 	})
 }

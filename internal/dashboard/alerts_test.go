@@ -60,6 +60,13 @@ func TestAnIncidentOnKafkaFromFiringToMutedToRecovered(t *testing.T) {
 	kafka.Commit(name, topic, 1, 0)
 	page.reads("h1", "No alert is firing")
 	page.says("#past", name+" Recovered")
+
+	page.click("#mutes button", "New mute")
+	page.click("dialog [name=reason]", "")
+	page.press("A slip")
+	page.click("dialog input", "")
+	page.press("^billing-.*" + kb.Enter)
+	page.says("dialog", "The mute was refused", "looks like a regular expression")
 }
 
 func TestAlertsThatDidNotRecoverAndMutesThatCannotChange(t *testing.T) {

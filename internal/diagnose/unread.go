@@ -98,7 +98,7 @@ func declare(entries []string) string {
 	if len(entries) > most {
 		entries = append(entries[:most:most], "…")
 	}
-	return fmt.Sprintf("set ignore_unread: [%s] for this group in the config, or give a command --ignore-unread", strings.Join(entries, ", "))
+	return fmt.Sprintf("set ignore_unread: [%s] for this group in the config, or pass --ignore-unread on the command line", strings.Join(entries, ", "))
 }
 
 // partitionRanges writes sorted partitions as ignore_unread takes them: orders/2-3.

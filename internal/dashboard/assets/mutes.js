@@ -1,6 +1,6 @@
 // Making, listing and ending mutes.
 
-import { explain, get, now, send } from "./api.js";
+import { explain, get, now, Refusal, send } from "./api.js";
 import { html, update } from "./dom.js";
 import { duration, moment } from "./format.js";
 import { icon } from "./icons.js";
@@ -38,6 +38,7 @@ export function askForMute(subject, done) {
     try {
       await send("POST", "mutes", { group: group.value, cluster: cluster.value, for: length.value, reason: reason.value });
     } catch (error) {
+      if (error instanceof Refusal && error.status === 400) return `The mute was refused: ${explain(error)}.`;
       return `The mute may not have been made: ${explain(error)}.`;
     }
     done();
