@@ -78,14 +78,14 @@ func (p *producer) askForID(ctx context.Context, transactionalID *string, into *
 		request := kmsg.NewPtrInitProducerIDRequest()
 		request.TransactionalID = transactionalID
 		request.TransactionTimeoutMillis = 1000 // it must be within the brokers' limit, and is never used
-		response, err := request.RequestWith(p.underLease(ctx), p.client)
+		reply, err := p.ask(ctx, request)
 		if err == nil {
-			err = kerr.ErrorForCode(response.ErrorCode)
-		}
-		if err == nil {
-			into.id = response.ProducerID
-			into.epoch = response.ProducerEpoch
-			return nil
+			response := reply.(*kmsg.InitProducerIDResponse)
+			if err = kerr.ErrorForCode(response.ErrorCode); err == nil {
+				into.id = response.ProducerID
+				into.epoch = response.ProducerEpoch
+				return nil
+			}
 		}
 		if !kerr.IsRetriable(err) && !errors.Is(err, kerr.ConcurrentTransactions) || !sqlbox.Sleep(ctx, retryWait) {
 			return err

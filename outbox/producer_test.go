@@ -146,6 +146,18 @@ func TestABatchInDoubtNeverLendsItsSequenceNumber(t *testing.T) {
 	expectValues(t, broker, "a", "b")
 }
 
+func TestALookupDoesNotWaitForABrokerThatHangs(t *testing.T) {
+	broker := kfake.MustCluster(kfake.NumBrokers(2), kfake.SeedTopics(1, "orders"))
+	t.Cleanup(broker.Close)
+	p := openProducer(t, RelayConfig{Brokers: broker.ListenAddrs(), Client: []kgo.Opt{kgo.RequestTimeoutOverhead(10 * time.Minute)}})
+	broker.ControlKey(kmsg.Metadata.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		return nil, nil, true // the first request is never answered
+	})
+	if err := send(t, p, "a"); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestNothingIsSentOnceTheLeaseMayHaveEnded(t *testing.T) {
 	broker := oneBroker(t)
 	p := openProducer(t, RelayConfig{Brokers: broker.ListenAddrs()})

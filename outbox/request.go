@@ -126,6 +126,23 @@ func (p *producer) readAnswers(response *kmsg.ProduceResponse, parcels []*parcel
 	}
 }
 
+// firstAskTimeout doubles with each try, so a cluster that is merely slow still gets to answer.
+const firstAskTimeout = time.Second
+
+// ask makes a request for which the client picks the broker. The client takes the brokers in turn,
+// and would wait ten seconds for one that hangs, so each try is cut short and the next goes to another.
+func (p *producer) ask(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	for timeout := firstAskTimeout; ; timeout *= 2 {
+		try, cancel := context.WithTimeout(ctx, timeout)
+		response, err := p.client.Request(p.underLease(try), request)
+		timedOut := try.Err() != nil
+		cancel()
+		if err == nil || !timedOut || ctx.Err() != nil {
+			return response, err
+		}
+	}
+}
+
 // isCutOff reports whether a leader is silent while some other broker answers. When none does, another relay may be better connected.
 func (p *producer) isCutOff(ctx context.Context, leader int32, brokers []kmsg.MetadataResponseBroker) bool {
 	probing, cancel := context.WithTimeout(ctx, p.config.patience())

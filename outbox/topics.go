@@ -70,10 +70,11 @@ func (p *producer) lookUp(ctx context.Context, names []string) (map[string]error
 		return nil, nil
 	}
 	request.AllowAutoTopicCreation = p.client.OptValue(kgo.AllowAutoTopicCreation).(bool)
-	response, err := request.RequestWith(ctx, p.client)
+	reply, err := p.ask(ctx, request)
 	if err != nil {
 		return nil, err
 	}
+	response := reply.(*kmsg.MetadataResponse)
 	p.brokers = response.Brokers
 	for _, answer := range response.Topics {
 		switch {
