@@ -53,7 +53,7 @@ func (c *Consumer) settleHandOff(r *route, d *deadLetter) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := c.clock.now()
-	c.scheduler.Finish(now, failed.tasks, failed.results)
+	c.scheduler.Revise(now, failed.tasks, failed.results)
 	c.giveUp(&failed)
 	c.afterFinish(d.partition)
 	c.offerWork(now)

@@ -195,3 +195,27 @@ func TestProbes(t *testing.T) {
 	expect("/livez", http.StatusServiceUnavailable)
 	expect("/readyz", http.StatusServiceUnavailable)
 }
+
+// A refused hand-off fails its record after the call has ended, and must not count as the end of a second call.
+func TestRouteConcurrencyHoldsAfterARefusedHandOff(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, 1)
+	small := s.Topic(1, "max.message.bytes=2000")
+	downstream := newGate(t)
+	route := s.route(func(ctx context.Context, m message) error {
+		if m.Offset == 0 {
+			return keepup.HandOff(small)
+		}
+		return downstream.wait(ctx)
+	})
+	route.Concurrency = 1
+	s.Produce(&kgo.Record{Topic: s.topic, Value: incompressible(4000)})
+	m := s.run(s.config(route))
+	s.awaitCommits(1)
+
+	s.send(0, cycle(10, 10)...)
+	m.awaitProblem("records are waiting")
+	if running := m.Health().Running; running != 1 {
+		t.Errorf("%d calls are running", running)
+	}
+}

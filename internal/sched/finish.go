@@ -39,9 +39,18 @@ type Result struct {
 // Finish takes the results of one call, in the order that Take gave its tasks.
 // The caller may keep only the tasks that it is told to give up.
 func (s *Scheduler[R]) Finish(now Time, tasks []*Task[R], results []Result) {
-	r := tasks[0].Partition.route
-	r.calls--
+	tasks[0].Partition.route.calls--
 	s.calls--
+	s.applyResults(now, tasks, results)
+}
+
+// Revise replaces the results of tasks that Finish said to give up, as when a hand-off is refused. It ends no call.
+func (s *Scheduler[R]) Revise(now Time, tasks []*Task[R], results []Result) {
+	s.applyResults(now, tasks, results)
+}
+
+func (s *Scheduler[R]) applyResults(now Time, tasks []*Task[R], results []Result) {
+	r := tasks[0].Partition.route
 	wasProbe := r.breaker.probe == tasks[0]
 	if wasProbe {
 		r.breaker.probe = nil
