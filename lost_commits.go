@@ -37,6 +37,7 @@ func (c *Consumer) checkForLostCommits(ctx context.Context) error {
 		return err
 	}
 	evidence := c.findEarlierRuns(ctx, committed)
+	maps.DeleteFunc(evidence, func(topic, _ string) bool { return c.wasNeverWritten(ctx, c.routes[topic]) })
 	if len(evidence) == 0 {
 		return nil
 	}
@@ -52,11 +53,25 @@ func (c *Consumer) checkForLostCommits(ctx context.Context) error {
 	for _, topic := range slices.Sorted(maps.Keys(evidence)) {
 		if !committed[topic] {
 			return fmt.Errorf("group %q has no commit on topic %q, but it has run before: %s. Its commits have expired or were deleted, "+
-				"so starting now could repeat or skip records. Set its offsets with kafka-consumer-groups.sh --reset-offsets, "+
-				"or set Config.AllowLostCommits to start as a new group does", c.config.Group, topic, evidence[topic])
+				"so starting now could repeat or skip records. Set its offsets with kafka-consumer-groups.sh --reset-offsets. "+
+				"Or, if the topic is new or was recreated, set Config.AllowLostCommits for one start", c.config.Group, topic, evidence[topic])
 		}
 	}
 	return nil
+}
+
+// wasNeverWritten reports whether a topic has had no record, as when it has just been recreated. Nothing can then be repeated or skipped.
+func (c *Consumer) wasNeverWritten(ctx context.Context, r *route) bool {
+	ctx, cancel := context.WithTimeout(ctx, boundsTimeout)
+	defer cancel()
+	partitions := r.startingPartitions()
+	ends := listOffsets(ctx, c.client, partitions, highWatermark)
+	for name := range partitions {
+		if end, known := ends[name]; !known || end > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // committedTopics returns the topics on which the group has a commit. It waits for a coordinator that is not ready.

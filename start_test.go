@@ -249,3 +249,23 @@ func (s *stage) removeStaticMember(instanceID string) {
 		s.t.Fatal(err)
 	}
 }
+
+// Kafka deletes a topic's commits with the topic, and keeps the transactional id.
+func TestTransformStartsOnARecreatedTopicThatIsStillEmpty(t *testing.T) {
+	testbed.NeedApache(t, "kfake lists a finished transaction as Empty")
+	t.Parallel()
+	p := newPipeline(t, testbed.Kafka(t), 1)
+	p.send(0, "a", "b")
+	config := p.config(p.transform(nil))
+	first := p.run(config)
+	p.awaitCommits(2)
+	first.stop()
+	if _, err := p.Admin.DeleteTopic(t.Context(), p.topic); err != nil {
+		t.Fatal(err)
+	}
+	p.CreateTopic(p.topic, 1)
+	p.loseCommits()
+
+	p.run(config)
+	p.awaitCommits(0)
+}

@@ -44,6 +44,15 @@ func (c *Consumer) prepareTopics(ctx context.Context) error {
 	return c.checkIdempotentWrite(ctx)
 }
 
+// startingPartitions returns the partitions that the topic had when Run began.
+func (r *route) startingPartitions() map[TopicPartition]bool {
+	partitions := map[TopicPartition]bool{}
+	for index := range r.partitionsAtStart {
+		partitions[TopicPartition{r.Topic, index}] = true
+	}
+	return partitions
+}
+
 // checkIdempotentWrite asks now for the producer id that the first dead letter needs. A Transform's
 // dead letters need none, as they are written under its transactional id.
 func (c *Consumer) checkIdempotentWrite(ctx context.Context) error {
