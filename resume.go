@@ -68,7 +68,7 @@ func (c *Consumer) learnFacts(ctx context.Context, commits map[TopicPartition]co
 			pastStable[name] = commit
 		}
 	}
-	facts.adrift = findAdrift(ctx, c.client, pastStable)
+	facts.findAdrift(ctx, c.client, pastStable)
 
 	if len(uncommitted) > 0 && (c.config.StartAt == Latest || !c.config.StartTime.IsZero()) {
 		all, err := c.groupCommits(ctx)
@@ -96,16 +96,20 @@ func listBounds[T any](ctx context.Context, client *kgo.Client, partitions map[T
 }
 
 // findAdrift passes over a commit inside an open transaction, and one whose epoch lets the client find the cut.
-func findAdrift(ctx context.Context, client *kgo.Client, pastStable map[TopicPartition]commitRecord) map[TopicPartition]bool {
+func (f *logFacts) findAdrift(ctx context.Context, client *kgo.Client, pastStable map[TopicPartition]commitRecord) {
 	ctx, cancel := context.WithTimeout(ctx, boundsTimeout)
 	defer cancel()
+	watermarks := listOffsets(ctx, client, pastStable, highWatermark)
 	pastEnd := map[TopicPartition]commitRecord{}
-	for name, end := range listOffsets(ctx, client, pastStable, highWatermark) {
-		if commit := pastStable[name]; commit.Offset > end {
+	for name, commit := range pastStable {
+		watermark, answered := watermarks[name]
+		if answered && commit.Offset > watermark {
 			pastEnd[name] = commit
+		} else if !answered && commit.LeaderEpoch < 0 {
+			delete(f.ends, name) // half an answer is none, so the partition waits and asks again
 		}
 	}
-	return unknownEpochs(ctx, client, pastEnd)
+	f.adrift = unknownEpochs(ctx, client, pastEnd)
 }
 
 // countFirstPartitions counts all the partitions of a topic with no commit, and none of a topic that has one.

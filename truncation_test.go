@@ -195,3 +195,24 @@ func TestCommitPastTheEndIsCheckedOnceItsLeaderAnswers(t *testing.T) {
 	s.awaitCommits(3, 2)
 	s.expectHandled(nameOf(0, 2), nameOf(1, 1))
 }
+
+// The leader gives the last stable offset, and then fails to say whether the commit is also past the high watermark.
+func TestCommitPastTheEndWaitsForTheHighWatermark(t *testing.T) {
+	t.Parallel()
+	s := stageOn(t, testbed.Fake(t), 1)
+	s.send(0, "a", "b")
+	s.Commit(s.group, s.topic, 7)
+	fault := s.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.LeaderNotAvailable, Count: -1, When: func(request kmsg.Request) bool {
+		return request.(*kmsg.ListOffsetsRequest).IsolationLevel == 0
+	}})
+	m := s.run(s.config(s.route(nil)))
+	m.awaitOwning(1)
+
+	fault.Remove()
+	if loss := awaitEvent(m, func(keepup.LossEvent) bool { return true }); !loss.DivergenceUnknown {
+		t.Fatalf("reported %+v", loss)
+	}
+	s.send(0, "c")
+	s.awaitCommits(3)
+	s.expectHandled(nameOf(0, 2))
+}
