@@ -70,6 +70,9 @@ func (s *session) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E
 	}
 }
 
+// usesConsumerProtocol reports whether KIP-848 is in use. On brokers that lack it the client falls back to the classic protocol.
+func (s *session) usesConsumerProtocol() bool { return s.heartbeatAt.Load() > 0 }
+
 func (s *session) check(ctx context.Context, client *kgo.Client) (confirmation, error) {
 	member, generation := client.GroupMetadata()
 	if generation <= 0 {

@@ -28,11 +28,18 @@ func (e *topicGoneError) Error() string {
 func (c *Consumer) watchSilence(ctx context.Context) {
 	ticker := time.NewTicker(silenceCheckInterval)
 	defer ticker.Stop()
+	assignmentChecked := false
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+			// Left to itself, the group's leader looks for added partitions every five minutes. Only its
+			// client knows which topics to look at, as other members may have routes that it lacks.
+			c.client.ForceMetadataRefresh()
+			if !assignmentChecked {
+				assignmentChecked = c.claimUnassigned(ctx)
+			}
 			c.resumeUnchecked(ctx)
 			c.checkPartitions(ctx)
 			c.checkTopics(ctx)
@@ -99,12 +106,6 @@ func (c *Consumer) checkTopics(ctx context.Context) {
 			}
 			c.mu.Unlock()
 			c.fail(&topicGoneError{r.Topic})
-		}
-		if err == nil && len(topic.Partitions) > 0 {
-			// Left to itself, the client looks for added partitions every five minutes.
-			if leader, _, _ := c.client.PartitionLeader(r.Topic, int32(len(topic.Partitions)-1)); leader < 0 {
-				c.client.ForceMetadataRefresh()
-			}
 		}
 	}
 }
