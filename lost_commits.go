@@ -54,7 +54,7 @@ func (c *Consumer) checkForLostCommits(ctx context.Context) error {
 		if !committed[topic] {
 			return fmt.Errorf("group %q has no commit on topic %q, but it has run before: %s. Its commits have expired or were deleted, "+
 				"so starting now could repeat or skip records. Set its offsets with kafka-consumer-groups.sh --reset-offsets. "+
-				"Or, if the topic is new or was recreated, set Config.AllowLostCommits for one start", c.config.Group, topic, evidence[topic])
+				"To start as a new group does, as after recreating the topic, set Config.AllowLostCommits for one start", c.config.Group, topic, evidence[topic])
 		}
 	}
 	return nil
