@@ -40,7 +40,11 @@ func (p *producer) encode(parcel *parcel, topicID [16]byte) []byte {
 		LastOffsetDelta: int32(len(parcel.rows) - 1), NumRecords: int32(len(parcel.rows)), Records: records,
 	}
 	if compressor, ok := p.client.OptValue(kgo.WithCompressor).(kgo.Compressor); ok {
-		if packed, codec := compressor.Compress(new(bytes.Buffer), records); packed != nil && len(packed) < len(records) {
+		var flags []kgo.CompressFlag
+		if p.beforeZstd {
+			flags = append(flags, kgo.CompressDisableZstd)
+		}
+		if packed, codec := compressor.Compress(new(bytes.Buffer), records, flags...); packed != nil && len(packed) < len(records) {
 			batch.Records = packed
 			batch.Attributes = int16(codec)
 		}

@@ -32,6 +32,9 @@ type producer struct {
 	brokers         []kmsg.MetadataResponseBroker
 	topics          map[string]*topic
 	closures        closures
+	throttles       *throttles
+	// beforeZstd is set for brokers that would refuse a batch in that codec.
+	beforeZstd bool
 }
 
 // parcel is a wave's rows for one partition.
@@ -62,8 +65,9 @@ var (
 
 func newProducer(config *RelayConfig, outboxName string, underLease func(context.Context) context.Context) (*producer, error) {
 	life, abort := context.WithCancel(context.Background())
+	throttled := &throttles{until: map[int32]time.Time{}}
 	// The client puts its own acks into every produce request.
-	ours := []kgo.Opt{kgo.WithContext(life), kgo.SeedBrokers(config.Brokers...), kgo.RequiredAcks(kgo.AllISRAcks())}
+	ours := []kgo.Opt{kgo.WithContext(life), kgo.SeedBrokers(config.Brokers...), kgo.RequiredAcks(kgo.AllISRAcks()), kgo.WithHooks(throttled)}
 	client, err := kgo.NewClient(slices.Concat(config.Client, ours)...)
 	if err != nil {
 		abort()
@@ -71,7 +75,7 @@ func newProducer(config *RelayConfig, outboxName string, underLease func(context
 	}
 	return &producer{
 		config: config, client: client, abort: abort, underLease: underLease, transactionalID: config.TransactionalIDPrefix + outboxName,
-		topics: map[string]*topic{}, closures: closures{length: config.recheck(), byTopic: map[string]map[int32]*closure{}},
+		topics: map[string]*topic{}, closures: closures{length: config.recheck(), byTopic: map[string]map[int32]*closure{}}, throttles: throttled,
 	}, nil
 }
 

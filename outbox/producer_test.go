@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 func openProducer(t *testing.T, config RelayConfig) *producer {
@@ -34,17 +35,17 @@ func openProducer(t *testing.T, config RelayConfig) *producer {
 	return p
 }
 
-// readAll returns the records of a topic's first partition.
-func readAll(t *testing.T, broker *kfake.Cluster, topic string) (records []*kgo.Record) {
+// readOrders returns the records of the topic "orders", which has one partition.
+func readOrders(t *testing.T, broker *kfake.Cluster) (records []*kgo.Record) {
 	t.Helper()
-	client, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...), kgo.ConsumeTopics(topic), kgo.FetchMaxWait(50*time.Millisecond))
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...), kgo.ConsumeTopics("orders"), kgo.FetchMaxWait(50*time.Millisecond))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	for int64(len(records)) < broker.PartitionInfo(topic, 0).HighWatermark && ctx.Err() == nil {
+	for int64(len(records)) < broker.PartitionInfo("orders", 0).HighWatermark && ctx.Err() == nil {
 		records = append(records, client.PollFetches(ctx).Records()...)
 	}
 	return records
@@ -53,7 +54,7 @@ func readAll(t *testing.T, broker *kfake.Cluster, topic string) (records []*kgo.
 func expectValues(t *testing.T, broker *kfake.Cluster, want ...string) {
 	t.Helper()
 	var got []string
-	for _, r := range readAll(t, broker, "orders") {
+	for _, r := range readOrders(t, broker) {
 		got = append(got, string(r.Value))
 	}
 	if !slices.Equal(got, want) {
@@ -188,8 +189,23 @@ func TestEveryCodecAndPartitionerWorks(t *testing.T) {
 		if err := send(t, p, long); err != nil {
 			t.Fatal(err)
 		}
-		if r := readAll(t, broker, "orders")[0]; string(r.Value) != long || int(r.Attrs.CompressionType()) != i {
+		if r := readOrders(t, broker)[0]; string(r.Value) != long || int(r.Attrs.CompressionType()) != i {
 			t.Errorf("codec %d: got %d bytes in codec %d", i, len(r.Value), r.Attrs.CompressionType())
+		}
+	}
+}
+
+func TestABrokerBeforeZstdGetsTheNextCodec(t *testing.T) {
+	for want, versions := range map[kgo.CompressionCodecType]*kversion.Versions{kgo.CodecGzip: kversion.V2_0_0(), kgo.CodecZstd: kversion.V2_1_0()} {
+		broker := oneBroker(t)
+		p := openProducer(t, RelayConfig{Brokers: broker.ListenAddrs(), Client: []kgo.Opt{
+			kgo.MaxVersions(versions), kgo.ProducerBatchCompression(kgo.ZstdCompression(), kgo.GzipCompression()),
+		}})
+		if err := send(t, p, strings.Repeat("kettle ", 1000)); err != nil {
+			t.Fatal(err)
+		}
+		if got := kgo.CompressionCodecType(readOrders(t, broker)[0].Attrs.CompressionType()); got != want {
+			t.Errorf("got codec %d, want %d", got, want)
 		}
 	}
 }

@@ -145,7 +145,8 @@ func (p *producer) ask(ctx context.Context, request kmsg.Request) (kmsg.Response
 
 // isCutOff reports whether a leader is silent while some other broker answers. When none does, another relay may be better connected.
 func (p *producer) isCutOff(ctx context.Context, leader int32, brokers []kmsg.MetadataResponseBroker) bool {
-	probing, cancel := context.WithTimeout(ctx, p.config.patience())
+	began := time.Now()
+	probing, cancel := context.WithTimeout(ctx, max(p.config.patience(), firstAskTimeout))
 	defer cancel()
 	answers := func(node int32) bool {
 		_, err := p.client.Broker(int(node)).Request(probing, kmsg.NewPtrApiVersionsRequest())
@@ -155,7 +156,8 @@ func (p *producer) isCutOff(ctx context.Context, leader int32, brokers []kmsg.Me
 	for _, broker := range brokers {
 		go func() { otherAnswered <- broker.NodeID != leader && answers(broker.NodeID) }()
 	}
-	if answers(leader) {
+	// A leader that was not given its full time to answer is not to blame.
+	if answers(leader) || ctx.Err() != nil || p.throttles.since(leader, began) {
 		return false
 	}
 	for range brokers {

@@ -22,9 +22,11 @@ const (
 	// troubledTopicLife is the shortest closure, so that a partition is never tried again on old news.
 	troubledTopicLife = time.Second
 
-	// firstWithTopicIDs is a version of the metadata request.
+	// These are versions of the metadata request. Kafka 2.1 brought both version 7 and zstd.
+	firstWithZstd     = 7
 	firstWithTopicIDs = 10
-	noLeader          = -1
+
+	noLeader = -1
 )
 
 // topic is what the brokers last said of one.
@@ -76,6 +78,7 @@ func (p *producer) lookUp(ctx context.Context, names []string) (map[string]error
 	}
 	response := reply.(*kmsg.MetadataResponse)
 	p.brokers = response.Brokers
+	p.beforeZstd = response.Version < firstWithZstd
 	for _, answer := range response.Topics {
 		switch {
 		case answer.Topic == nil:

@@ -50,7 +50,7 @@ func TestARecordCarriesTheIDOfANewTopic(t *testing.T) {
 				t.Fatalf("got %v and then %v, want %v and then nil", first, second, c.first)
 			}
 			want := string(sqlbox.IssuedFor("orders", broker.TopicInfo("orders").TopicID, nil))
-			for _, r := range readAll(t, broker, "orders") {
+			for _, r := range readOrders(t, broker) {
 				if got := string(r.Headers[len(r.Headers)-1].Value); got != want {
 					t.Errorf("issued for %s, want %s", got, want)
 				}
