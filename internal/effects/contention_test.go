@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/keepup-kafka/keepup"
 	"github.com/keepup-kafka/keepup/inbox"
@@ -66,6 +67,32 @@ func contentionContract[Tx any]() map[string]func(*world[Tx]) {
 			equal(w.t, "the older build claims", w.claimAsVersion1(inEpoch("", 0, 1)), true)
 			check(w.t, w.driver.Rollback(w.t.Context(), backup))
 			check(w.t, <-migrated)
+		},
+
+		"a migration gets its turn among slow handlers that always overlap": func(w *world[Tx]) {
+			w = w.atVersion1()
+			ctx, cancel := context.WithTimeout(w.t.Context(), testbed.Patience)
+			defer cancel()
+			// Their transactions end in turn, so one of them always has longer to run than a migration waits at first.
+			const handling = 600 * time.Millisecond
+			for handler := range 2 {
+				done := time.Tick(handling)
+				background(w.t, func(busy context.Context) error {
+					for busy.Err() == nil {
+						err := w.driver.Transact(context.WithoutCancel(busy), func(tx Tx) error {
+							_, err := w.driver.In(tx).Exec(context.WithoutCancel(busy), version1ClaimOne, "shipping", fmt.Sprint(handler))
+							<-done
+							return err
+						})
+						if err != nil {
+							return err
+						}
+					}
+					return nil
+				})
+				time.Sleep(handling / 2)
+			}
+			check(w.t, w.in.Migrate(ctx))
 		},
 	}
 }

@@ -18,7 +18,8 @@ type Dialect struct {
 	macros      map[string]string
 
 	createVersions, lockVersions string
-	limitLockWait                string // empty where a migration that waits holds nobody up
+	// These are empty where a migration that waits holds nobody up.
+	limitLockWait, lockHolders string
 }
 
 const versionsTable = "CREATE TABLE IF NOT EXISTS keepup_versions (name text PRIMARY KEY, version integer NOT NULL)"
@@ -40,7 +41,10 @@ var Postgres = &Dialect{
 	createVersions: "SELECT pg_advisory_xact_lock(x'6b6565707570'::bigint); " + versionsTable,
 	lockVersions:   "LOCK TABLE keepup_versions IN EXCLUSIVE MODE",
 	// Every statement on a table queues behind a migration that is waiting for its lock.
-	limitLockWait: "SET LOCAL lock_timeout = '200ms'",
+	limitLockWait: "SET LOCAL lock_timeout = %d",
+	lockHolders: `SELECT DISTINCT virtualtransaction FROM pg_locks JOIN pg_class ON pg_class.oid = relation
+		WHERE granted AND starts_with(relname, $1) AND pg_table_is_visible(pg_class.oid)
+		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`,
 }
 
 const sqliteNow = "CAST(unixepoch('subsec') * 1000 AS integer)"

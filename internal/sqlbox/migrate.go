@@ -74,8 +74,9 @@ func Migrate[Tx any](ctx context.Context, d *Driver[Tx], s Schema, logger *slog.
 	if _, err := d.Pool.Exec(ctx, d.Dialect.createVersions); err != nil {
 		return err
 	}
-	for {
-		err := applySteps(ctx, d, s)
+	var waits lockWaits
+	for wait := briefLockWait; ; {
+		err := applySteps(ctx, d, s, wait)
 		if sqlState(err) != lockNotAvailable && !LostRace(err) {
 			return err
 		}
@@ -83,12 +84,17 @@ func Migrate[Tx any](ctx context.Context, d *Driver[Tx], s Schema, logger *slog.
 		if !Sleep(ctx, 2*time.Second) {
 			return fmt.Errorf("a long transaction or a backup is using the tables: %w", err)
 		}
+		holders, err := s.lockHolders(ctx, d.Dialect, d.Pool)
+		if err != nil {
+			return fmt.Errorf("see which transactions are using the tables: %w", err)
+		}
+		wait = waits.next(holders)
 	}
 }
 
 const lockNotAvailable = "55P03"
 
-func applySteps[Tx any](ctx context.Context, d *Driver[Tx], s Schema) error {
+func applySteps[Tx any](ctx context.Context, d *Driver[Tx], s Schema, lockWait time.Duration) error {
 	steps := s.steps(d.Dialect)
 	return d.Transact(ctx, func(tx Tx) error {
 		conn := d.In(tx)
@@ -100,7 +106,7 @@ func applySteps[Tx any](ctx context.Context, d *Driver[Tx], s Schema) error {
 			return err
 		}
 		if d.Dialect.limitLockWait != "" {
-			if _, err := conn.Exec(ctx, d.Dialect.limitLockWait); err != nil {
+			if _, err := conn.Exec(ctx, fmt.Sprintf(d.Dialect.limitLockWait, lockWait.Milliseconds())); err != nil {
 				return err
 			}
 		}
