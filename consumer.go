@@ -23,7 +23,7 @@ type Consumer struct {
 	routes          map[string]*route // by topic
 	observers       []Observer
 	observesSuccess bool
-	failureLog      *throttledLogger
+	log             *throttledLogger
 	clock           clock
 	keySeed         maphash.Seed
 	partitioner     partitioner
@@ -89,14 +89,15 @@ func New(config Config) (*Consumer, error) {
 	if err = errors.Join(err, clientErr); err != nil {
 		return nil, fmt.Errorf("keepup: invalid config: %w", err)
 	}
+	log := newThrottledLogger(config.Logger.With("group", config.Group))
 	c := &Consumer{
+		log:    log,
 		config: config, routes: map[string]*route{}, clock: clock{time.Now()}, keySeed: maphash.MakeSeed(),
 		scheduler:       sched.New[*kgo.Record](sched.Limits{Calls: config.Concurrency, Records: config.Buffer.MaxRecords, Bytes: config.Buffer.MaxBytes}, rand.Float64),
-		observers:       append([]Observer{logObserver(config.Logger.With("group", config.Group))}, config.Observers...),
+		observers:       append([]Observer{logObserver(log)}, config.Observers...),
 		observesSuccess: slices.ContainsFunc(config.Observers, func(o Observer) bool { return o.OnHandled != nil }),
 		partitioner:     partitioner{config.Routes, chosen}, destinations: destinations{unusable: map[string]unusableTopic{}},
 	}
-	c.failureLog = newThrottledLogger(config.Logger.With("group", config.Group))
 	c.session = newSession(config, c.clock)
 	c.drained = sync.NewCond(&c.mu)
 	c.pool.alarmAt = sched.Never

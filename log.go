@@ -69,8 +69,7 @@ func (l *throttledLogger) logFailedCall(failures []HandledEvent) {
 }
 
 // logObserver logs no key and no value. Failed calls are logged by logFailedCall, since an observer hears of each record apart.
-func logObserver(logger *slog.Logger) Observer {
-	log := newThrottledLogger(logger)
+func logObserver(log *throttledLogger) Observer {
 	return Observer{
 		OnDeadLetter: func(e DeadLetterEvent) {
 			if e.Err != nil {

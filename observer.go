@@ -162,7 +162,7 @@ func (c *Consumer) reportCall(call *call, duration time.Duration) {
 		notify(c, func(o *Observer) func(HandledEvent) { return o.OnHandled }, event)
 	}
 	if len(failures) > 0 {
-		c.failureLog.logFailedCall(failures)
+		c.log.logFailedCall(failures)
 	}
 }
 

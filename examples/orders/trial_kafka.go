@@ -75,32 +75,11 @@ func (c *cluster) rewind(ctx context.Context) error {
 	return c.admin.CommitAllOffsets(ctx, group, starts.Offsets())
 }
 
-// count returns how many records a topic has had. A transaction's markers would add to its offsets, so it reads them.
-func (c *cluster) count(ctx context.Context, topic string) (records int, err error) {
+// count returns how many records a topic has had.
+func (c *cluster) count(ctx context.Context, topic string) (records int64, err error) {
 	ends, err := c.admin.ListEndOffsets(ctx, topic)
-	if err = errors.Join(err, ends.Error()); err != nil {
-		return 0, err
-	}
-	var unread int64
 	for _, end := range ends[topic] {
-		unread += end.Offset
+		records += end.Offset
 	}
-	reader, err := kgo.NewClient(append(c.Client, kgo.SeedBrokers(c.Brokers...), kgo.ConsumeTopics(topic), kgo.KeepControlRecords())...)
-	if err != nil {
-		return 0, err
-	}
-	defer reader.Close()
-	for unread > 0 {
-		fetches := reader.PollFetches(ctx)
-		if err := fetches.Err(); err != nil {
-			return 0, err
-		}
-		for record := range fetches.RecordsAll() {
-			unread--
-			if !record.Attrs.IsControl() {
-				records++
-			}
-		}
-	}
-	return records, nil
+	return records, errors.Join(err, ends.Error())
 }
